@@ -1,0 +1,1 @@
+"""Hydra configuration: the run keys and the machine profiles."""

@@ -1,0 +1,1 @@
+"""Named studies, run with ``python -m rmtdist.sweep sweep=NAME``."""
