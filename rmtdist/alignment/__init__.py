@@ -1,0 +1,1 @@
+"""The mathematics of feedback alignment. docs/feedback-alignment.md has the derivations."""

@@ -1,0 +1,1 @@
+"""The figures that the feedback-alignment experiments add to a report."""
