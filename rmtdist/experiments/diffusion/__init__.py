@@ -1,0 +1,1 @@
+"""What the experiments on linear diffusion models share."""

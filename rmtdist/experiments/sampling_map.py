@@ -1,0 +1,66 @@
+"""The sample that a linear diffusion model generates from one noise seed, across training sets."""
+
+import numpy as np
+
+from rmtdist import theory
+from rmtdist.authoring import Moments, PointMass, experiment
+from rmtdist.experiments.diffusion import hooks, predictions
+from rmtdist.experiments.diffusion import parameters as p
+from rmtdist.experiments.diffusion.model import Population
+from rmtdist.experiments.diffusion.predictions import Setting
+from rmtdist.samplers import bidiagonal, dense_root
+from rmtdist.spectra import Array
+from rmtdist.theory.resolvent import Theory
+
+
+@experiment(
+    realizations=1000,
+    claim=r"The generated sample $C^{1/2}x$ is drawn toward the mean, most in the weak modes, "
+    r"and each of its components is Gaussian across training sets.",
+)
+def sampling_map(
+    rng: np.random.Generator,
+    size: int,
+    setup: Population,
+    *,
+    d: p.Dimension = None,
+    n: p.Samples = 256,
+    x: p.Input = "ones",
+    spectrum: p.Spectrum = "power_law",
+    alpha: p.Alpha = 1.0,
+    floor: p.Floor = 0.001,
+    spike: p.Spike = 10.0,
+    spikes: p.Spikes = 1,
+    data: p.Data = "none",
+    modes: p.Modes = "all",
+    sampler: p.VectorSampler = "auto",
+) -> dict[str, Array]:
+    """The sample C^½x that a linear diffusion model generates from a fixed noise seed x."""
+    plan, start = setup.plan("root_times", sampler, n), setup.input(x)[setup.support]
+    if plan.method != "bidiagonal":
+        factors = setup.factors(rng, size, n, sampler)
+        sample = dense_root.root_times(factors, start[None, :, None])[..., 0]
+    elif start.any():
+        sample = bidiagonal.root_times(rng, size, setup.spectrum, n, start, expected=plan.steps)
+    else:
+        sample = np.zeros((size, start.size))
+    return {"sample": setup.by_mode(sample, modes)}
+
+
+def _sample(at: Setting, name: Theory) -> Moments | PointMass:
+    mean = theory.sampling_map_mean(at.eigenvalues, at.n, at.x, name)
+    return at.moments(name, mean, theory.sampling_map_variance(at.eigenvalues, at.n, at.x, name))
+
+
+hooks.attach(sampling_map, "root_times", vector="sample")
+predictions.attach(
+    sampling_map,
+    "sample",
+    {
+        "corrected": "The same integrals, of the denoiser's corrected mean and covariance.",
+        "paper": r"Mean $\frac{2}{\pi}\int_0^\infty \frac{\lambda_k x_k}{\lambda_k+\kappa(u^2)}du$"
+        " (Result 5.1), with the variance of Result 5.2.",
+        "population": r"With infinite data, $\sqrt{\lambda_k}\,x_k$.",
+    },
+    _sample,
+)

@@ -1,0 +1,5 @@
+"""Exact samplers of a sample covariance C, and of what linear diffusion models make of it.
+
+Throughout, ``spectrum`` holds the positive eigenvalues of Σ in ascending order, and the first
+axis of an array counts realizations.
+"""
