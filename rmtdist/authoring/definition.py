@@ -234,5 +234,7 @@ def experiment(
     ``setup`` it gets the result of the `Experiment.setup` hook. All randomness must come from
     ``rng``: a realization then depends only on the seed, the point and its own number.
     """
+    if isinstance(function, Experiment):
+        return function
     define = functools.partial(Experiment, realizations=realizations, claim=claim)
     return define if function is None else define(function)

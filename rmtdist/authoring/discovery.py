@@ -29,8 +29,6 @@ BUILT_IN = (
 
 def find(target: Any) -> Experiment:
     """A built-in's name, ``module:function``, ``file.py:function``, or the function itself."""
-    if isinstance(target, Experiment):
-        return target
     if callable(target):
         return experiment(target)
     module_name, colon, name = str(target).rpartition(":")

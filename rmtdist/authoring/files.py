@@ -19,6 +19,13 @@ class InputFile(str):
     array: np.ndarray
     path: str
 
+    @classmethod
+    def of(cls, token: str, path: str, array: np.ndarray) -> "InputFile":
+        file = cls(token)
+        file.path, file.array = path, array.view()
+        file.array.flags.writeable = False
+        return file
+
     @property
     def name(self) -> str:
         return Path(self.path).name
@@ -52,12 +59,8 @@ class File:
             raise InputError(f"{parameter}={value} cannot be read: {error}") from error
         if array.dtype.kind not in "biuf":
             raise InputError(f"{parameter}={value} holds {array.dtype} values, not real numbers.")
-        file = InputFile(f"file:{_digest(array)}")
         # Equal hashes must mean equal results, and round-off depends on the memory layout.
-        file.array = np.asarray(array, order="C").view()
-        file.array.flags.writeable = False
-        file.path = str(value)
-        return file
+        return InputFile.of(f"file:{_digest(array)}", value, np.asarray(array, order="C"))
 
 
 def _digest(array: np.ndarray) -> str:

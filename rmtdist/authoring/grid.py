@@ -79,8 +79,12 @@ class _Tie:
     rule: Any
 
 
+def _is_formula(parameter: Parameter, value: Any) -> bool:
+    return isinstance(value, str) and parameter.kind in (int, float)
+
+
 def _prepare(parameter: Parameter, value: Any) -> Any:
-    if callable(value) or (isinstance(value, str) and parameter.kind in (int, float)):
+    if callable(value) or _is_formula(parameter, value):
         return _Tie(value)
     return _settle(parameter, value)
 
@@ -102,11 +106,12 @@ def _untie(declared: Mapping[str, Parameter], values: dict[str, Any]) -> dict[st
             if name in waiting:
                 raise InputError(f"{' and '.join(waiting)}: tied in a circle. Give one a value.")
             waiting.append(name)
-            if callable(tie.rule):
-                hook = Hook.of(tie.rule, [other for other in declared if other != name])
+            value = tie.rule
+            if callable(value):
+                hook = Hook.of(value, [other for other in declared if other != name])
                 value = hook.function(**{other: lookup(other) for other in hook.names})
-            else:
-                value = ties.evaluate(name, tie.rule, lookup)
+            if _is_formula(declared[name], value):
+                value = ties.evaluate(name, value, lookup)
             values[name] = _settle(declared[name], value)
             waiting.pop()
         return values[name]

@@ -59,7 +59,7 @@ class Parameter:
     default: Any = REQUIRED
     optional: bool = False
     choices: tuple[Any, ...] = ()
-    bounds: Bounds = Bounds()  # noqa: RUF009 (frozen)
+    bounds: Bounds = Bounds()
     file: File | None = None
     help: str = ""
 

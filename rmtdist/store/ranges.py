@@ -27,6 +27,10 @@ def missing(held: Iterable[Range], stop: int, start: int = 0) -> list[Range]:
     return gaps
 
 
+def below(held: Iterable[Range], end: int) -> list[Range]:
+    return [(start, min(stop, end)) for start, stop in held if start < end]
+
+
 def total(ranges: Iterable[Range]) -> int:
     return sum(stop - start for start, stop in ranges)
 

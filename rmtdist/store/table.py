@@ -79,6 +79,13 @@ class StoredPoint:
         """The columns a file at a time, in the order of the realizations."""
         return (part.read(*columns) for part in self.segments)
 
+    def between(self, start: int, stop: int, *columns: str) -> Iterator[Columns]:
+        """Like `chunks`, for the stored realizations from ``start`` up to ``stop``."""
+        for part in self.segments:
+            low, high = (ranges.total(ranges.below(part.ranges, end)) for end in (start, stop))
+            if low < high:
+                yield {name: rows[low:high] for name, rows in part.read(*columns).items()}
+
     def read(self, *columns: str) -> Columns:
         """The columns whole; a vector observable has shape (count, length)."""
         if len(self.segments) == 1:
@@ -159,8 +166,10 @@ class Table:
             and ranges.missing(point.ranges, failure.realization + 1, failure.realization)
         ]
 
-    def made_by(self, fingerprint: str, point: StoredPoint) -> bool:
+    def made_by(self, fingerprint: str | None, point: StoredPoint) -> bool:
         """Whether this code wrote the point's rows, or was seen to reproduce them."""
+        if fingerprint is None:
+            return False
         verified = self.journal.verified.get(fingerprint, ())
         return fingerprint in point.fingerprints or point.key in verified
 

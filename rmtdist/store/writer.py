@@ -65,7 +65,8 @@ class Writer:
 
     def begin(self, points: list[Point], wanted: int) -> None:
         """Record the run, and what it is going to ask for."""
-        self.table.kinds = self._run["parameters"]
+        if not self.table.observables:  # else keep the order of the stored columns
+            self.table.kinds = self._run["parameters"]
         with writing_to(self.table.path):
             self.table.path.mkdir(exist_ok=True)
         self.note(run=self._run)

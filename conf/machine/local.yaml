@@ -1,0 +1,2 @@
+# Every usable core of this machine, on a private Ray.
+executor: ray

@@ -1,0 +1,132 @@
+"""The code behind an experiment: the user's own modules, and a fingerprint of it all."""
+
+import ast
+import hashlib
+import inspect
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import resolve_name
+from pathlib import Path
+
+from rmtdist.authoring.definition import Experiment
+
+_PACKAGE = Path(__file__).parents[1]
+_NOT_SAMPLING = {"analysis", "cli", "conf", "sweeps"}
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    text: bytes
+
+
+@cache
+def _installed_roots() -> tuple[str, ...]:
+    roots = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
+    return tuple(f"{root}{os.sep}" for root in roots)
+
+
+def _is_own(name: str, file: str | None) -> bool:
+    """Whether a module is the user's, rather than Python's, rmtdist's or an installed one."""
+    return (
+        isinstance(file, str)
+        and file.endswith(".py")
+        and name.partition(".")[0] != "rmtdist"
+        and not file.startswith(_installed_roots())
+    )
+
+
+def loaded_own_modules() -> list[str]:
+    modules = list(sys.modules.items())
+    return [n for n, m in modules if _is_own(n, getattr(m, "__dict__", {}).get("__file__"))]
+
+
+def _locate(name: str) -> str | None:
+    """A module's file, found without running it."""
+    if name in sys.modules:
+        return getattr(sys.modules[name], "__file__", None)
+    folders, spec = None, None
+    for part in name.split("."):
+        if spec is not None and not (folders := list(spec.submodule_search_locations or ())):
+            return None
+        if (spec := PathFinder.find_spec(part, folders)) is None:
+            return None
+    return spec.origin if spec else None
+
+
+def _imports(name: str, source: Source) -> Iterator[str]:
+    package = name if source.path.endswith("__init__.py") else name.rpartition(".")[0]
+    yield name.rpartition(".")[0]
+    for node in ast.walk(ast.parse(source.text)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):
+                base = resolve_name("." * node.level + (node.module or ""), package)
+                yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
+
+
+def own_sources(roots: Iterable[str]) -> dict[str, Source]:
+    """The user's modules among ``roots`` and all that they import, also inside functions."""
+    found: dict[str, Source] = {}
+    waiting, seen = list(roots), {""}
+    while waiting:
+        if (name := waiting.pop()) not in seen:
+            seen.add(name)
+            file = _locate(name)
+            if file and _is_own(name, file):
+                with suppress(OSError, SyntaxError):
+                    source = Source(file, Path(file).read_bytes())
+                    waiting += _imports(name, source)
+                    found[name] = source
+    return found
+
+
+@cache
+def package_digest() -> str:
+    """A hash of the part of rmtdist that workers run."""
+    digest = hashlib.sha256()
+    for folder in sorted(_PACKAGE.iterdir()):
+        if folder.name not in _NOT_SAMPLING:
+            for file in sorted(folder.rglob("*.py")) if folder.is_dir() else [folder]:
+                digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def installed_distributions() -> dict[str, str]:
+    """Each installed package's version, from the names of its metadata folder."""
+    found: dict[str, str] = {}
+    for folder in reversed(sys.path):
+        for path in Path(folder).glob("*.dist-info") if folder else ():
+            name, _, version = path.stem.partition("-")
+            found[name.lower()] = version
+    return dict(sorted(found.items()))
+
+
+def libraries_used(experiment: Experiment) -> list[str]:
+    """The installed packages that the user's modules import under their own names."""
+    modules = own_sources([experiment.__module__]).items()
+    imported = {name.partition(".")[0] for item in modules for name in _imports(*item)}
+    return sorted(imported & installed_distributions().keys() - {"rmtdist"})
+
+
+def fingerprint(experiment: Experiment) -> str | None:
+    """A hash that changes with any edit but a comment's, and with any package's version.
+
+    An equal hash spares most of the replay that checks stored rows; it never replaces it. None
+    for a function that may depend on more than files: a closure, or one from a script or notebook.
+    """
+    function = inspect.unwrap(experiment)
+    if experiment.__module__ == "__main__" or "<locals>" in function.__qualname__:
+        return None
+    digest = hashlib.sha256(repr((package_digest(), installed_distributions())).encode())
+    for name, source in sorted(own_sources([experiment.__module__]).items()):
+        digest.update(f"{name}:{ast.dump(ast.parse(source.text))}".encode())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""The sweep command. Hydra is imported here and nowhere else."""

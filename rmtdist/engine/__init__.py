@@ -1,0 +1,1 @@
+"""The engine: from checked points to stored rows, in this process or on Ray."""
