@@ -1,0 +1,176 @@
+"""One experiment's comparison, cut down to what a person can read."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rmtdist.analysis import verdicts
+from rmtdist.analysis.columns import varying
+from rmtdist.analysis.convergence import convergence_rates
+from rmtdist.analysis.study import Study
+from rmtdist.analysis.summary import severity, summarize
+from rmtdist.analysis.text import (
+    aligned,
+    counted,
+    digits_for,
+    measured,
+    missing,
+    number,
+    point_text,
+    printable,
+    value_text,
+)
+from rmtdist.analysis.wording import Finding, findings
+
+MOST_ROWS = 30
+_MOST_NOTES = 6
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Rows of one observable as text. The last column is the verdict, with its notes' numbers."""
+
+    observable: str
+    header: list[str]
+    rows: list[list[str]]
+    caption: str
+    notes: list[str]
+
+
+class Digest:
+    def __init__(
+        self, study: Study, table: pd.DataFrame, most_rows: int | None = MOST_ROWS
+    ) -> None:
+        self.study, self.table, self.most_rows = study, table, most_rows
+        self.inputs = study.table.inputs if study.table else {}
+        self.summary = summarize(table)
+        self.varied = varying(self.summary)
+
+    def point(self, row: pd.Series) -> str:
+        return point_text(row, self.varied, self.inputs)
+
+    def place(self, row: pd.Series) -> str:
+        return f" at {self.point(row)}" if self.varied else ""
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Observables without a theory are only in the tables, if others have one."""
+        found = findings(self.table, self.summary, convergence_rates(self.table), self.place)
+        return [finding for finding in found if finding.theory] or found
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What a reader must know before believing any number."""
+        study, found = self.study, [*self.study.notes, *self.study.warnings]
+        if partial := sum(not point.complete for point in study.points):
+            found.append(f"Incomplete: {partial:,} of {counted(len(study.points), 'point')}.")
+        if study.table:
+            if failures := study.table.failures:
+                first = failures[0].message
+                found.append(f"Failed at {counted(len(failures), 'point')}, first with: {first}")
+            damaged = study.table.damaged[:_MOST_NOTES]
+            found += [f"Left out as damaged: {item.path} ({item.reason})." for item in damaged]
+        for observable, cases in self.summary.groupby("observable", sort=False):
+            lost = cases.groupby([*self.varied, "experiment"], dropna=False)["nonfinite"].max()
+            if lost.any():
+                where = counted((lost > 0).sum(), "point")
+                found.append(
+                    f"Non-finite values in {observable} or its prediction: "
+                    f"{counted(lost.sum(), 'realization')} at {where}. The measures describe the rest."
+                )
+        return [printable(warning) for warning in found]
+
+    @cached_property
+    def excerpts(self) -> list[Excerpt]:
+        groups = self.summary.groupby("observable", sort=False)
+        return [self._excerpt(observable, cases) for observable, cases in groups]
+
+    def _excerpt(self, observable: str, cases: pd.DataFrame) -> Excerpt:
+        shown = _worst_and_spread(cases, self.most_rows)
+        caption = []
+        if len(shown) < len(cases):
+            caption.append(f"The worst and an even selection: {len(shown)} of {len(cases):,} rows.")
+        if cases["indexes"].max() > 1:
+            caption.append("Each row shows the index that agrees worst.")
+        notes = Counter(map(self._own_note, cases["note"].dropna()))
+        del notes[""]
+        first = dict.fromkeys(map(self._own_note, shown["note"].dropna()))
+        listed = list(dict.fromkeys([*filter(None, first), *notes]))[
+            : self.most_rows and _MOST_NOTES
+        ]
+        marks = {note: f" [{i}]" for i, note in enumerate(listed, 1)}
+        lines = [f"[{i}] {n} ({counted(notes[n], 'row')})" for i, n in enumerate(listed, 1)]
+        if others := sum(notes.values()) - sum(notes[note] for note in listed):
+            lines.append(f"[*] {counted(others, 'more row')} with notes: see the full table.")
+        cells = [self._cells(row, marks) for row in shown.to_dict("records")]
+        header = [name for name in cells[0] if any(row[name] for row in cells)]
+        rows = [[row[name] for name in header] for row in cells]
+        names = [printable(name).strip() for name in header]
+        return Excerpt(printable(observable), names, rows, " ".join(caption), lines)
+
+    def _own_note(self, note: str) -> str:
+        """Notes on the whole experiment are shown once, among the warnings."""
+        return printable(note.removeprefix(" ".join(self.study.notes)).strip())
+
+    def _cells(self, row: dict, marks: dict[str, str]) -> dict[str, str]:
+        note = "" if missing(row["note"]) else self._own_note(row["note"])
+        verdict = row["verdict"]
+        if row["indexes"] > 1 and verdict in verdicts.DISAGREES:
+            verdict += f" ({row['indexes_off']:,} of {row['indexes']:,})"
+        return {
+            # The space keeps a parameter apart from a heading of the same name.
+            **{f"{name} ": value_text(row[name], self.inputs) for name in self.varied},
+            "theory": "" if missing(row["theory"]) else printable(row["theory"]),
+            "index": "" if missing(row["index"]) else str(row["index"]),
+            "count": f"{row['count']:,}",
+            "non-finite": f"{row['nonfinite']:,}" if row["nonfinite"] else "",
+            **_numbers(row),
+            "verdict": verdict + (marks.get(note, " [*]") if note else ""),
+        }
+
+    def text(self) -> str:
+        """What the ``compare`` command prints."""
+        lines = [f"{printable(self.study.name)}: {counted(len(self.study.points), 'point')}"]
+        lines += [f"  WARNING {warning}" for warning in self.warnings]
+        for excerpt in self.excerpts:
+            body = [*aligned([excerpt.header, *excerpt.rows]), excerpt.caption, *excerpt.notes]
+            lines += ["", f"  {excerpt.observable}", *(f"    {line}" for line in body if line)]
+        lines.append("")
+        for finding in self.findings:
+            subject = " against ".join(filter(None, [finding.observable, finding.label]))
+            lines.append(f"  {printable(subject)}: {finding.headline}")
+            lines += [f"    {detail}" for detail in finding.details]
+        return "\n".join(lines)
+
+
+def _beside(value: float, other: float) -> str:
+    return number(value, 2) + ("" if missing(value) or missing(other) else f" ({other:.2g})")
+
+
+def _numbers(row: dict) -> dict[str, str]:
+    spread = missing(row["variance_ratio"])
+    return {
+        "mean": measured(row["mean"], row["mean_se"]),
+        "predicted": number(row["theory_mean"], digits_for(row["theory_mean"], row["mean_se"])),
+        "z": "" if missing(row["mean_z"]) else number(round(row["mean_z"], 1) + 0.0, 4),
+        "std": number(np.sqrt(row["variance"])) if spread else "",
+        "var. ratio": number(row["variance_ratio"]),
+        "KS (floor)": _beside(row["ks"], row["ks_floor"]),
+        "KS p": "<1e-10" if row["ks_p"] < 1e-10 else number(row["ks_p"], 2),
+        "std. KS (p)": _beside(row["standardized_ks"], max(row["standardized_ks_p"], 1e-10)),
+        "W1 (floor)": _beside(row["wasserstein"], row["wasserstein_floor"]),
+        "matched W1": number(row["matched_wasserstein"], 2),
+        "Spearman": number(row["spearman"], 2),
+    }
+
+
+def _worst_and_spread(cases: pd.DataFrame, most: int | None) -> pd.DataFrame:
+    if most is None or len(cases) <= most:
+        return cases
+    order = np.argsort(-np.asarray(severity(cases)), kind="stable")
+    worst, rest = order[: most // 3], np.sort(order[most // 3 :])
+    spread = rest[np.linspace(0, len(rest) - 1, most - len(worst)).round().astype(int)]
+    return cases.iloc[np.union1d(worst, spread)]

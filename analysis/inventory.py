@@ -1,0 +1,149 @@
+"""What a store holds and lacks, from its footers and journal alone."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from rmtdist.analysis.text import aligned, counted, point_text, printable, values_text
+from rmtdist.authoring import Experiment
+from rmtdist.authoring.discovery import recover
+from rmtdist.errors import InputError
+from rmtdist.store import Failure, StoredPoint, Table, open_store
+
+_LISTED = 20
+
+
+def tables_of(store: str | os.PathLike[str], experiment: Any = None) -> list[Table]:
+    name = getattr(experiment, "__name__", experiment)
+    return open_store(store, name and str(name).rpartition(":")[2])
+
+
+def recover_experiment(
+    table: Table, given: Experiment | None = None
+) -> tuple[Experiment | None, list[str]]:
+    """A table's experiment, if it can be had, and what a reader must be told about it."""
+    try:
+        experiment = given or recover(table.name, table.source)
+    except InputError as error:
+        return None, [f"The theories could not be loaded. {error}"]
+    return experiment, [] if _is_built_in(table) else _staleness(table, experiment)
+
+
+def _is_built_in(table: Table) -> bool:
+    return bool(table.source["module"].startswith("rmtdist."))
+
+
+def _staleness(table: Table, experiment: Experiment) -> list[str]:
+    from rmtdist.authoring.sources import fingerprint
+
+    today = fingerprint(experiment)
+    stored = [point for point in table.by_key.values() if point.segments]
+    if today is None or all(table.made_by(today, point) for point in stored):
+        return []
+    return [
+        "The code or its libraries have changed since these rows were checked. "
+        "Run the sweep again to check them."
+    ]
+
+
+def swept(table: Table) -> dict[str, list[Any]]:
+    """Each parameter's value, and the seed, at every point."""
+    points = [labels(point) for point in table.by_key.values()]
+    return {name: [point[name] for point in points] for name in (*table.parameters, "seed")}
+
+
+def labels(point: StoredPoint | Failure) -> dict[str, Any]:
+    return {**point.params, "seed": point.seed}
+
+
+def size_text(nbytes: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if nbytes < 999.5:
+            return f"{nbytes:.3g} {unit}"
+        nbytes /= 1000
+    return f"{nbytes:.3g} TB"
+
+
+@dataclass(frozen=True, repr=False)
+class Status:
+    """Prints as the ``status`` command does. ``tables`` holds the same for programs."""
+
+    tables: list[Table]
+    everything: bool = False
+
+    @property
+    def damaged(self) -> bool:
+        return any(table.damaged for table in self.tables)
+
+    @property
+    def complete(self) -> bool:
+        points = (point for table in self.tables for point in table.by_key.values())
+        return not self.damaged and all(point.complete for point in points)
+
+    def __repr__(self) -> str:
+        return "\n\n".join("\n".join(self._describe(table)) for table in self.tables)
+
+    def _describe(self, table: Table) -> list[str]:
+        values, inputs = swept(table), table.inputs
+        varied = [name for name, held in values.items() if len(set(held)) > 1]
+        grid = [[printable(name), values_text(held, inputs)] for name, held in values.items()]
+        grid.append(["observables", printable(", ".join(table.observables) or "none yet")])
+        damage = [printable(f"DAMAGED {item.path}: {item.reason}") for item in table.damaged]
+        lines = [*aligned(grid), *self._points(table, varied), *self._abridged(damage)]
+        lines += self._failures(table, varied)
+        if damage or not all(point.complete for point in table.by_key.values()):
+            lines.append("Run the sweep again to compute what is missing.")
+        if not _is_built_in(table):
+            lines += map(printable, recover_experiment(table)[1])
+        return [headline(table), *(f"  {line}".rstrip() for line in lines)]
+
+    def _abridged(self, lines: list[str]) -> list[str]:
+        if self.everything or len(lines) <= _LISTED + 1:
+            return lines
+        return [*lines[:_LISTED], f"… and {len(lines) - _LISTED:,} more (--all lists them)"]
+
+    def _points(self, table: Table, varied: list[str]) -> list[str]:
+        """Every point of a small table; of a large one, those that are not complete."""
+        points, inputs = table.points, table.inputs
+        if len(points) > _LISTED and not self.everything:
+            points = [point for point in points if not point.complete]
+        rows = [
+            [
+                point_text(labels(point), varied, inputs) or "the one point",
+                f"{point.count:,} of {max(point.wanted, point.count):,}",
+                "complete" if point.complete else "incomplete" if point.count else "not begun",
+            ]
+            for point in points
+        ]
+        return ["", *self._abridged(aligned(rows))] if rows else []
+
+    def _failures(self, table: Table, varied: list[str]) -> list[str]:
+        failures, inputs = table.failures, table.inputs
+        shown = failures if self.everything else failures[: _LISTED // 4]
+        lines = []
+        for failure in shown:
+            place = point_text(labels(failure), varied, inputs)
+            where = f"realization {failure.realization}" + (f" at {place}" if place else "")
+            lines.append(f"FAILED {where}: {printable(failure.message)}")
+            if self.everything:
+                lines += [f"  {printable(line)}" for line in failure.traceback.splitlines()]
+            lines.append(f"  replay: {printable(failure.replay)}")
+        if len(shown) < len(failures):
+            lines.append(f"… and {len(failures) - len(shown):,} more failures (--all lists them)")
+        return lines
+
+
+def headline(table: Table) -> str:
+    points = list(table.by_key.values())
+    done = sum(point.complete for point in points)
+    stored = counted(sum(point.count for point in points), "realization")
+    size = size_text(sum(point.nbytes for point in points))
+    total = counted(len(points), "point")
+    return f"{printable(table.name)}: {done:,} of {total} complete, {stored}, {size}"
+
+
+def status(
+    store: str | os.PathLike[str], experiment: Any = None, *, everything: bool = False
+) -> Status:
+    """The points, failures and damaged files of a store. No data are read."""
+    return Status(tables_of(store, experiment), everything)

@@ -1,0 +1,203 @@
+"""Independent values against a law."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from rmtdist.analysis.measures import nulls, pvalues
+from rmtdist.analysis.measures.against_moments import AgainstMoments
+from rmtdist.analysis.measures.bands import QQ, envelope
+from rmtdist.analysis.measures.law import Gaussian, Law
+from rmtdist.analysis.measures.sample import Array, Sample, by_rows
+from rmtdist.analysis.measures.shape import Shape
+from rmtdist.errors import InputError
+
+
+def ks_distance(at: Array, before: Array) -> Array:
+    """sup |Fₙ − F| from F and its left limit at the sorted values. Ties need no special care."""
+    count = at.shape[1]
+    steps = np.arange(count + 1) / count
+
+    def distance(upper: Array, lower: Array) -> Array:
+        return np.maximum((steps[1:] - upper).max(axis=1), (lower - steps[:-1]).max(axis=1))
+
+    return by_rows(distance, at, before)
+
+
+def anderson_darling(cdf: Array) -> Array:
+    """A² from the cdf at the sorted values. One that rounds to 0 or 1 counts as 1e-16 away."""
+    count = cdf.shape[1]
+    weights = (2 * np.arange(count) + 1) / count
+
+    def statistic(rows: Array) -> Array:
+        product = np.maximum(rows, 1e-16)
+        product *= np.maximum(1 - rows[:, ::-1], 1e-16)
+        return -count - np.log(product, out=product) @ weights
+
+    return by_rows(statistic, cdf)
+
+
+class LawDistances(AgainstMoments):
+    """The distances to a law, which do not depend on whether the values are independent."""
+
+    def __init__(self, sample: Sample, law: Law, size: float, seed: int) -> None:
+        super().__init__(sample, law.mean, law.variance, size)
+        self.law = law
+        self.seed = seed
+        self._length = sample.values.shape[1]
+
+    def select(self, rows: Array) -> "LawDistances":
+        sample = Sample(self.sample.values[rows])
+        return type(self)(sample, self.law.select(rows), self.size, self.seed)
+
+    def _by_shape(self, function: Callable[[Array | slice, Shape], Array | float]) -> Array:
+        result = np.empty(len(self.theory_mean))
+        for rows, shape in self.law.shapes:
+            chosen = slice(None) if len(rows) == len(result) else rows
+            result[chosen] = function(chosen, shape)
+        return result
+
+    @cached_property
+    def _distances(self) -> tuple[Array, Array]:
+        """KS and Anderson–Darling, from one evaluation of the cdf."""
+        values = self.law.snap(self.sample.sorted)
+        cdf = self.law.cdf(values)
+        if self.law.continuous:
+            return ks_distance(cdf, cdf), anderson_darling(cdf)
+        return ks_distance(cdf, cdf - self.law.mass(values)), np.full(len(cdf), np.nan)
+
+    @property
+    def ks(self) -> Array:
+        return self._distances[0]
+
+    @property
+    def anderson_darling(self) -> Array:
+        return self._distances[1]
+
+    def _transport(self, distance: Callable[[Shape, Array, int], Array]) -> Array:
+        z = self.sample.sorted - self.law.centre[:, None]
+        z /= self.law.scale[:, None]
+        unit = self._by_shape(lambda rows, shape: distance(shape, z[rows], self._length))
+        return self.law.scale * unit
+
+    @cached_property
+    def wasserstein(self) -> Array:
+        return self._transport(Shape.wasserstein)
+
+    @cached_property
+    def wasserstein2(self) -> Array:
+        return self._transport(Shape.wasserstein2)
+
+    @property
+    def _has_shape(self) -> Array:
+        return self.sample.varies & np.isfinite(self.law.variance)
+
+    @cached_property
+    def standardized_ks(self) -> Array:
+        if not self.law.continuous:
+            return np.full(len(self.theory_mean), np.nan)
+        matched = self.sample.standardized * self.law.scale[:, None]
+        matched += self.law.centre[:, None]
+        cdf = self.law.cdf(matched)
+        return np.where(self._has_shape, ks_distance(cdf, cdf), np.nan)
+
+    @cached_property
+    def matched_wasserstein(self) -> Array:
+        z = self.sample.standardized
+        unit = self._by_shape(lambda rows, shape: shape.wasserstein(z[rows], self._length))
+        return self._in_sample_units(unit)
+
+    def _in_sample_units(self, unit: Array | float) -> Array:
+        return np.where(self._has_shape, self.sample.std * unit, np.nan)
+
+    def _require_shape(self) -> Shape:
+        shape = self.law.shapes[0][1]
+        if not (shape.standardizable and self._has_shape[0]):
+            raise InputError("Standardising needs spread, a finite variance and no atoms.")
+        return shape
+
+
+class AgainstLaw(LawDistances):
+    """Distances, floors and p-values for independent values."""
+
+    def _null(self, shape: Shape) -> nulls.LawNull:
+        draws = nulls.DRAWS if len(self.law.shapes) <= 16 else 199
+        return nulls.law_null(shape, self._length, self.seed, draws)
+
+    @cached_property
+    def _nulls(self) -> dict[Shape, nulls.LawNull]:
+        return {shape: self._null(shape) for _, shape in self.law.shapes}
+
+    def _from_null(self, function: Callable[[nulls.LawNull], float]) -> Array:
+        return self._by_shape(lambda _, shape: function(self._nulls[shape]))
+
+    @cached_property
+    def ks_p(self) -> Array:
+        if self.law.continuous:
+            return pvalues.kolmogorov_p(self.ks, self._length)
+        return self._by_shape(lambda rows, shape: self._nulls[shape].ks_p(self.ks[rows]))
+
+    @property
+    def ks_floor(self) -> Array | float:
+        if self.law.continuous:
+            return pvalues.kolmogorov_mean(self._length)
+        return self._from_null(lambda null: null.ks.mean())
+
+    @property
+    def ks_critical(self) -> Array | float:
+        if self.law.continuous:
+            return pvalues.kolmogorov_critical(self._length)
+        return self._from_null(lambda null: float(np.quantile(null.ks, 0.95)))
+
+    @property
+    def anderson_darling_p(self) -> Array:
+        return pvalues.anderson_darling_p(self.anderson_darling)
+
+    @property
+    def wasserstein_floor(self) -> Array:
+        return self.law.scale * self._from_null(lambda null: null.wasserstein_floor)
+
+    @property
+    def wasserstein2_floor(self) -> Array:
+        return self.law.scale * self._from_null(lambda null: null.transport_floors[0])
+
+    @property
+    def matched_wasserstein_floor(self) -> Array:
+        return self._in_sample_units(self._from_null(lambda null: null.transport_floors[1]))
+
+    @property
+    def standardized_ks_p(self) -> Array:
+        def p(rows: Array | slice, shape: Shape) -> Array | float:
+            if not shape.standardizable:
+                return np.nan
+            null = self._nulls[shape].standardized_ks
+            return pvalues.simulated_p(self.standardized_ks[rows], null)
+
+        return self._by_shape(p)
+
+    @property
+    def standardized_ks_floor(self) -> Array:
+        floor = self._from_null(
+            lambda null: null.standardized_ks.mean() if null.shape.standardizable else np.nan
+        )
+        return np.where(self._has_shape, floor, np.nan)
+
+    @property
+    def p_value(self) -> Array:
+        """A general law may have tails too heavy for a test of its moments to be trusted."""
+        moments = (self.mean_p, self.variance_p) if isinstance(self.law, Gaussian) else ()
+        return pvalues.combine(self.ks_p, self.anderson_darling_p, *moments)
+
+    def qq(self, standardized: bool) -> QQ:
+        ranks, uniforms, _ = nulls.uniform_order_statistics(self._length, self.seed)
+        levels = (ranks - 0.5) / self._length
+        if standardized:
+            shape = self._require_shape()
+            _, curves = nulls.simulate_standardized(shape, self._length, self.seed, nulls.DRAWS)
+            observed = self.sample.standardized[0, ranks - 1]
+            return QQ(levels, shape.quantile(levels), observed, *envelope(curves))
+        band = special.expit(envelope(special.logit(uniforms)))
+        theory, low, high = self.law.ppf(np.concatenate([levels, *band])).reshape(3, -1)
+        return QQ(levels, theory, self.law.snap(self.sample.sorted[:1, ranks - 1])[0], low, high)

@@ -1,0 +1,76 @@
+"""Opening a store or a DataFrame for analysis. A bad store is refused before pandas is loaded."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from rmtdist.analysis.inventory import recover_experiment, tables_of
+from rmtdist.analysis.study import Study
+from rmtdist.authoring.discovery import find
+from rmtdist.authoring.hooks import Hook
+from rmtdist.authoring.predictions import Theory
+from rmtdist.errors import InputError, StoreError, suggest
+from rmtdist.store import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+
+
+def open_studies(
+    source: Source,
+    experiment: Any = None,
+    theories: Mapping[str, Any] | None = None,
+    exact: bool = True,
+    by: str | Sequence[str] | None = None,
+    skip_damaged: bool = False,
+) -> list[Study]:
+    if not isinstance(source, str | os.PathLike):
+        from rmtdist.analysis.frames import from_frame
+
+        studies = [from_frame(source, experiment, by)]
+    elif by is not None:
+        raise InputError("by= is for a DataFrame. A store knows its own parameters.")
+    else:
+        tables = tables_of(source, experiment)
+        studies = [_from_table(table, experiment, skip_damaged) for table in tables]
+        studies = _with_rows(studies, source)
+    for observable, prediction in (theories or {}).items():
+        _attach(studies, observable, prediction, exact)
+    return studies
+
+
+def _with_rows(studies: list[Study], store: Source) -> list[Study]:
+    kept = [study for study in studies if study.observables]
+    if not kept:
+        raise StoreError(f"{store} holds no rows yet. `status` shows what is pending or failed.")
+    if empty := [study.name for study in studies if not study.observables]:
+        kept[0].warnings.append(f"Also in this store, with no rows yet: {', '.join(empty)}.")
+    return kept
+
+
+def _attach(studies: list[Study], observable: str, prediction: Any, exact: bool) -> None:
+    known = [name for study in studies for name in study.observables]
+    if observable not in known:
+        raise InputError(f"There is no observable {observable!r}. {suggest(observable, known)}")
+    fixed = hasattr(prediction, "cdf") or not callable(prediction)
+    function: Callable[..., Any] = (lambda: prediction) if fixed else prediction
+    for study in studies:
+        if observable in study.observables:
+            hook = Hook.of(function, study.parameters, "facts")
+            study.given.append(Theory(observable, "given", hook, exact, False, "", None))
+
+
+def _from_table(table: Table, asked: Any, skip_damaged: bool) -> Study:
+    damage = [f"{damage.path} is damaged: {damage.reason}." for damage in table.damaged]
+    if damage and not skip_damaged:
+        more = f" So are {len(damage) - 1} more files." if len(damage) > 1 else ""
+        raise StoreError(
+            f"{damage[0]}{more} Run the sweep again to recompute it, or analyse the rest with "
+            "--skip-damaged (skip_damaged=True)."
+        )
+    given = find(asked) if callable(asked) or ":" in str(asked) else None
+    experiment, notes = recover_experiment(table, given)
+    observables = list(table.observables)
+    return Study(table.name, table.parameters, observables, table.points, experiment, table, notes)
