@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rmtdist.errors import InputError
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating]
 
 
 def power_law(d: int, alpha: float = 1.0, floor: float = 0.001) -> Array:

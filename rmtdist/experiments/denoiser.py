@@ -1,11 +1,14 @@
 """The linear denoiser's output for one input, across training sets."""
 
+from functools import partial
+
 import numpy as np
 
 from rmtdist import theory
 from rmtdist.authoring import Moments, PointMass, experiment
-from rmtdist.experiments.diffusion import hooks, predictions
+from rmtdist.experiments.diffusion import denoiser_figures, hooks, mode_figures, predictions
 from rmtdist.experiments.diffusion import parameters as p
+from rmtdist.experiments.diffusion.drawing import Observable
 from rmtdist.experiments.diffusion.model import Population
 from rmtdist.experiments.diffusion.predictions import Setting
 from rmtdist.samplers import bidiagonal, conjugate_gradients, dense_denoiser
@@ -68,3 +71,7 @@ predictions.attach(
     },
     _response,
 )
+
+_RESPONSE = Observable(denoiser, "response", "(Mx)_k")
+mode_figures.attach(_RESPONSE, relative=True)
+denoiser.figure("Inhomogeneity")(partial(denoiser_figures.inhomogeneity, _RESPONSE))

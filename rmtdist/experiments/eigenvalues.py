@@ -1,13 +1,15 @@
 """The spectrum of the sample covariance, and its edge."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rmtdist import theory
 from rmtdist.authoring import experiment
-from rmtdist.experiments.diffusion import hooks, predictions
+from rmtdist.experiments.diffusion import hooks, predictions, spectrum_figures
 from rmtdist.experiments.diffusion import parameters as p
+from rmtdist.experiments.diffusion.drawing import Observable
 from rmtdist.experiments.diffusion.model import Population
 from rmtdist.experiments.diffusion.predictions import Setting
 from rmtdist.samplers import bidiagonal, dense_root
@@ -94,3 +96,8 @@ predictions.attach(
     _outlier,
     Setting.real_data_doubts,
 )
+
+_ALL = Observable(eigenvalues, "eigenvalues", r"\lambda")
+_LARGEST = Observable(eigenvalues, "largest", r"\lambda_{\max}")
+eigenvalues.figure("The spectrum")(partial(spectrum_figures.bulk, _ALL))
+eigenvalues.figure("The edge")(partial(spectrum_figures.edge, _LARGEST))

@@ -4,8 +4,9 @@ import numpy as np
 
 from rmtdist import theory
 from rmtdist.authoring import Moments, PointMass, experiment
-from rmtdist.experiments.diffusion import hooks, predictions
+from rmtdist.experiments.diffusion import hooks, mode_figures, predictions
 from rmtdist.experiments.diffusion import parameters as p
+from rmtdist.experiments.diffusion.drawing import Observable
 from rmtdist.experiments.diffusion.model import Population
 from rmtdist.experiments.diffusion.predictions import Setting
 from rmtdist.samplers import bidiagonal, dense_root
@@ -64,3 +65,4 @@ predictions.attach(
     },
     _sample,
 )
+mode_figures.attach(Observable(sampling_map, "sample", "(C^{1/2}x)_k"), relative=True)

@@ -1,13 +1,15 @@
 """How much of each mode the linear denoiser keeps, and how much it mixes them."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from rmtdist import theory
 from rmtdist.authoring import Moments, PointMass, experiment
-from rmtdist.experiments.diffusion import hooks, predictions
+from rmtdist.experiments.diffusion import denoiser_figures, hooks, mode_figures, predictions
 from rmtdist.experiments.diffusion import parameters as p
+from rmtdist.experiments.diffusion.drawing import Observable
 from rmtdist.experiments.diffusion.model import Population
 from rmtdist.experiments.diffusion.predictions import Setting
 from rmtdist.samplers import dense_denoiser
@@ -97,3 +99,8 @@ predictions.attach(
     },
     _off_diagonal,
 )
+
+_DIAGONAL = Observable(shrinkage, "shrinkage", "M_{kk}")
+shrinkage.figure("Renormalised noise")(denoiser_figures.kappa)
+mode_figures.attach(_DIAGONAL, relative=False)
+shrinkage.figure("Total variance")(partial(denoiser_figures.total_variance, _DIAGONAL))

@@ -1,14 +1,16 @@
 """How far two models trained on disjoint data agree, given the same noise."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from rmtdist import theory
 from rmtdist.authoring import Bounds, experiment
-from rmtdist.experiments.diffusion import hooks, predictions
+from rmtdist.experiments.diffusion import hooks, predictions, split_figures
 from rmtdist.experiments.diffusion import parameters as p
+from rmtdist.experiments.diffusion.drawing import Observable
 from rmtdist.experiments.diffusion.model import Population
 from rmtdist.experiments.diffusion.predictions import Setting
 from rmtdist.samplers import dense_root
@@ -100,3 +102,13 @@ def _facts(rng: np.random.Generator, setup: Population, **params: Any) -> dict[s
         samples = np.stack([setup.by_mode(dense_root.root_times(s, noise)[0].T) for s in splits])
         saved["examples"] = setup.data.mean + samples @ setup.data.basis.T
     return saved
+
+
+_COSINE = Observable(split_consistency, "cosine", "cosine")
+_DEVIATION = Observable(split_consistency, "relative_deviation", r"\|a-b\|^2/(\|a\|\,\|b\|)")
+split_consistency.figure("The same noise through two splits")(
+    partial(split_figures.pictures, _COSINE)
+)
+split_consistency.figure("Agreement against n")(
+    partial(split_figures.agreement, _COSINE, _DEVIATION)
+)

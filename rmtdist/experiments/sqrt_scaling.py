@@ -6,8 +6,9 @@ import numpy as np
 
 from rmtdist import theory
 from rmtdist.authoring import Moments, PointMass, experiment
-from rmtdist.experiments.diffusion import hooks, predictions
+from rmtdist.experiments.diffusion import hooks, mode_figures, predictions
 from rmtdist.experiments.diffusion import parameters as p
+from rmtdist.experiments.diffusion.drawing import Observable
 from rmtdist.experiments.diffusion.model import Population
 from rmtdist.experiments.diffusion.predictions import Setting
 from rmtdist.samplers import dense_root
@@ -58,3 +59,4 @@ predictions.attach(
     },
     _scaling,
 )
+mode_figures.attach(Observable(sqrt_scaling, "scaling", "(C^{1/2})_{kk}"), relative=True)

@@ -77,13 +77,16 @@ def read_matrix(path: Path) -> np.ndarray:
     """A data set, a sample a row, in the type that the file holds. Images are flattened."""
     array = _read(path)
     matrix = array.reshape(len(array), -1)
-    if matrix.shape[1] == 1 and array.ndim == 1:
+    if array.ndim == 1:
         raise InputError(
             f"{path} holds one list of {len(array):,} numbers (labels, perhaps). "
             "A data set has a row per sample and a column per feature."
         )
-    if (matrix.min(0) == matrix.max(0)).all():
+    widest = (matrix.max(0).astype(float) - matrix.min(0)).max()
+    if not widest:
         raise InputError(f"{path} needs at least two different rows to have a covariance.")
+    if not 1e-30 <= widest <= 1e30:
+        raise InputError(f"{path} has values that span {widest:g}. Rescale them nearer to 1.")
     return matrix
 
 

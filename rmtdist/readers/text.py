@@ -6,6 +6,7 @@ Above the numbers may stand titles and a header. A ValueError names the line tha
 import csv
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -153,7 +154,7 @@ def _with_decimal_points(body: list[Line], dialect: _Dialect, headed: bool) -> l
 
 
 def _numbers(body: list[Line], dialect: _Dialect, width: int, columns: list[int]) -> np.ndarray:
-    skipped = {0: lambda _: 0.0} if columns[0] else None
+    skipped: Any = {0: lambda _: 0.0} if columns[0] else None
     try:
         table = np.loadtxt(
             [line for _, line in body],

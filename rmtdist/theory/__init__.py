@@ -27,6 +27,10 @@ from rmtdist.theory.sampling_map import (
     sampling_map_variance,
     scaling_mean,
     scaling_variance,
+)
+from rmtdist.theory.splits import (
+    effective_modes,
+    split_averages,
     split_cosine,
     split_deviation,
     split_distance,
@@ -40,6 +44,7 @@ __all__ = [
     "denoiser_variance",
     "df1",
     "df2",
+    "effective_modes",
     "effective_samples",
     "identity",
     "inhomogeneity",
@@ -56,6 +61,7 @@ __all__ = [
     "shrinkage_mean",
     "shrinkage_variance",
     "spiked",
+    "split_averages",
     "split_cosine",
     "split_deviation",
     "split_distance",

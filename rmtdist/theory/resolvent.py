@@ -30,7 +30,7 @@ def as_sample_size(n: ArrayLike) -> Array:
     """``n`` as floats, or an InputError."""
     sizes = np.asarray(n, dtype=float)
     if not (np.isfinite(sizes) & (sizes > 0)).all():
-        raise InputError(f"The number of samples n must be positive and finite, not {n}.")
+        raise InputError(f"The number of samples n must be positive and finite, not {n!r}.")
     return sizes
 
 
@@ -51,7 +51,7 @@ def kappa(sigma2: ArrayLike, eigenvalues: ArrayLike, n: ArrayLike) -> Any:
     spectrum, noise = as_spectrum(eigenvalues), np.asarray(sigma2)
     is_complex = np.iscomplexobj(noise)
     if not np.isfinite(noise).all() or not (is_complex or (noise >= 0).all()):
-        raise InputError(f"sigma2 must be finite and at least 0 (or complex), not {sigma2}.")
+        raise InputError(f"sigma2 must be finite and at least 0 (or complex), not {sigma2!r}.")
     unit = spectrum.max()
     noise, sizes = np.broadcast_arrays(noise / unit, as_sample_size(n))
     positive = spectrum[spectrum > 0] / unit

@@ -1,4 +1,4 @@
-"""The sampling map C^½ = (2/π) ∫₀^∞ M(σ² = u²) du (Results 5.1 and 5.2), and split consistency.
+"""The sampling map C^½ = (2/π) ∫₀^∞ M(σ² = u²) du (Results 5.1 and 5.2).
 
 The integrals are taken over κ instead of u. Eq. 4 gives u explicitly in terms of κ, so no
 node needs a root, and the trapezoid rule in log(κ − κ(0)) converges geometrically.
@@ -33,7 +33,7 @@ class _Quadrature:
     weights: Array
 
 
-def _nodes(low: float, high: float) -> tuple[Array, Array]:
+def half_line_nodes(low: float, high: float) -> tuple[Array, Array]:
     """Nodes and weights on (0, ∞): even in the log from low to high, ever sparser outside."""
     first, last = np.log(low) - 2, np.log(high) + 2
     even = np.arange(first - 4.4, last + 4.4, _STEP)
@@ -48,7 +48,7 @@ def _quadrature(eigenvalues: Array, n: float) -> _Quadrature:
     positive = spectrum[spectrum > 0]
     start, surplus = kappa(0.0, spectrum, n), max(n - positive.size, 0)
     smallest = start or min(positive.min(), (surplus or 1) / (1 / positive).sum())
-    excess, widths = _nodes(max(smallest, 1e-200), max(1.0, positive.sum() / n))
+    excess, widths = half_line_nodes(max(smallest, 1e-200), max(1.0, positive.sum() / n))
     level = start + excess
     kept, lost = shares(level, spectrum)
     slack = surplus + excess * (kept @ (1 / np.where(spectrum > 0, spectrum + start, 1.0)))
@@ -122,19 +122,3 @@ def sampling_map_variance(
 
     variance = np.apply_along_axis(published, -1, squares)
     return variance + squares * _diagonal_term(at, kernel) if theory == "corrected" else variance
-
-
-def split_distance(eigenvalues: ArrayLike, n: float, theory: Theory = "corrected") -> float:
-    """E‖a − b‖² = 2(Tr Σ − Σ sₖ²), for a = C_A^½z and b = C_B^½z from disjoint splits."""
-    scaling, root = scaling_mean(eigenvalues, n, theory), np.sqrt(as_spectrum(eigenvalues))
-    return float(2 * (root - scaling) @ (root + scaling))
-
-
-def split_deviation(eigenvalues: ArrayLike, n: float, theory: Theory = "corrected") -> float:
-    """‖a − b‖²/(‖a‖‖b‖) as a ratio of expectations, which needs many comparable modes."""
-    return split_distance(eigenvalues, n, theory) / float(as_spectrum(eigenvalues).sum())
-
-
-def split_cosine(eigenvalues: ArrayLike, n: float, theory: Theory = "corrected") -> float:
-    """The cosine between a and b as a ratio of expectations: Σ sₖ²/Tr Σ."""
-    return 1 - split_deviation(eigenvalues, n, theory) / 2

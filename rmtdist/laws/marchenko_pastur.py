@@ -1,0 +1,160 @@
+"""The Marchenko–Pastur law of a sample covariance, for any population spectrum."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rmtdist.errors import InputError
+from rmtdist.laws.piecewise import NODES, Piecewise, elementwise, quantiles
+from rmtdist.laws.spectral_curve import SpectralCurve
+from rmtdist.spectra import Array, as_spectrum
+from rmtdist.theory.resolvent import as_sample_size
+
+_TOLERANCE = 1e-10
+_FRACTIONS = np.r_[0, (NODES + 1) / 2, 1]  # a piece's two ends, and the nodes between them
+
+
+def _straighten(x: Array, low: Array, high: Array) -> Array:
+    """A coordinate from 0 to 1 across a band, in which its square-root edges are smooth."""
+    left, right = np.sqrt(np.maximum(x - low, 0)), np.sqrt(np.maximum(high - x, 0))
+    return left / (left + right)
+
+
+def _bend(t: Array, low: Array, high: Array) -> Array:
+    """The inverse of `_straighten`."""
+    return low + (high - low) * (t**2 / (t**2 + (1 - t) ** 2))
+
+
+@dataclass(frozen=True)
+class _Table:
+    """The continuous part, in pieces. Each array has an entry per piece, in ascending order."""
+
+    start: Array  # first x
+    low: Array  # ends of the band that it lies in
+    high: Array
+    middle: Array  # in the band's straightened coordinate
+    half: Array
+    cdf: Piecewise
+    density: Piecewise  # times √x, which is finite at a hard edge
+
+    def place(self, x: Array) -> tuple[np.ndarray, Array]:
+        piece = np.searchsorted(self.start[1:], x, side="right")
+        low, high = self.low.take(piece), self.high.take(piece)
+        t = _straighten(np.minimum(x, high), low, high)
+        return piece, (t - self.middle.take(piece)) / self.half.take(piece)
+
+    def position(self, piece: np.ndarray, s: Array) -> Array:
+        return _bend(self.middle[piece] + s * self.half[piece], self.low[piece], self.high[piece])
+
+
+def _tabulate(curve: SpectralCurve, d: int) -> _Table:
+    """Halve the pieces of each band until polynomials fit them as well as round-off allows."""
+    bands = curve.bands()
+    edges = curve.at(bands)[0]
+    edges[bands == 0] = 0
+    band, first, width, done = np.arange(len(bands)), np.zeros(len(bands)), 1.0, []
+    while band.size:
+        (p_low, p_high), (low, high) = bands[band].T[..., None], edges[band].T[..., None]
+        along = first[:, None] + width * _FRACTIONS
+        x, above, density = curve.at(_bend(along, p_low, p_high))
+        x = np.where(along == 0, low, np.where(along == 1, high, x))
+        t = _straighten(x, low, high)
+        middle, half = (t[:, -1] + t[:, 0]) / 2, (t[:, -1] - t[:, 0]) / 2
+        s = (t[:, 1:-1] - middle[:, None]) / half[:, None]
+        cdf, pdf = (Piecewise.through(s, y[:, 1:-1] / d) for y in (d - above, density))
+        error = np.maximum(cdf.roughness(), 0.01 * pdf.roughness() * d / density.max(1))
+        good = (error < _TOLERANCE + 1e-14 * x[:, -1] / (x[:, -1] - x[:, 0])) | (width < 1e-40)
+        columns = (x[:, 0], low[:, 0], high[:, 0], middle, half, cdf.coefficients, pdf.coefficients)
+        done.append(np.vstack(columns)[:, good])
+        width /= 2
+        band, first = np.tile(band[~good], 2), np.r_[first[~good], first[~good] + width]
+    rows = np.hstack(done)
+    rows = np.ascontiguousarray(rows[:, np.argsort(rows[0])])
+    start, low, high, middle, half = rows[:5]
+    return _Table(start, low, high, middle, half, *map(Piecewise, np.split(rows[5:], 2)))
+
+
+class MarchenkoPastur:
+    """The law of an eigenvalue of the covariance of ``n`` samples, when Σ has ``eigenvalues``.
+
+    It has an atom of 1 − min(n, rank Σ)/d at zero. Probabilities are right to about 1e-9, in
+    any units and for a support of any number of bands.
+    """
+
+    def __init__(self, eigenvalues: ArrayLike, n: float) -> None:
+        self.eigenvalues, self.n = as_spectrum(eigenvalues).copy(), float(as_sample_size(n))
+        self._unit = float(self.eigenvalues.max())
+        self._positive = self.eigenvalues[self.eigenvalues > 0] / self._unit
+        if self._positive.min() < 1e-60 or self.n > 1e15:
+            raise InputError(
+                "MarchenkoPastur needs n ≤ 1e15 and eigenvalues within 1e60 of each other. "
+                "Set the smallest to 0."
+            )
+        self._atom = 1 - min(self.n, self._positive.size) / self.eigenvalues.size
+
+    def __repr__(self) -> str:
+        return f"MarchenkoPastur({self.eigenvalues.size} eigenvalues, n={self.n:g})"
+
+    @cached_property
+    def _table(self) -> _Table:
+        values, counts = np.unique(self._positive, return_counts=True)
+        return _tabulate(SpectralCurve(values, counts.astype(float), self.n), self.eigenvalues.size)
+
+    def atoms(self) -> tuple[Array, Array]:
+        """Locations and masses: the atom at zero, if there is one."""
+        count = int(self._atom > 0)
+        return np.zeros(count), np.full(count, self._atom)
+
+    def bands(self) -> Array:
+        """The intervals on which the density is positive, shape (intervals, 2)."""
+        return self._unit * np.unique(np.column_stack([self._table.low, self._table.high]), axis=0)
+
+    def support(self) -> tuple[float, float]:
+        low = 0.0 if self._atom else self._table.low[0]
+        return float(self._unit * low), float(self._unit * self._table.high[-1])
+
+    def mean(self) -> float:
+        return float(self.eigenvalues.mean())
+
+    def var(self) -> float:
+        return float(self.eigenvalues.var() + self.eigenvalues.sum() * self.mean() / self.n)
+
+    def cdf(self, x: ArrayLike) -> Any:
+        table = self._table
+
+        def probability(part: Array) -> Array:
+            scaled = part / self._unit
+            result = np.clip(table.cdf(*table.place(scaled)), self._atom, 1.0)
+            result[scaled <= table.low[0]] = self._atom
+            result[scaled >= table.high[-1]] = 1.0
+            result[part < 0] = 0.0
+            return result
+
+        return elementwise(probability, x)
+
+    def sf(self, x: ArrayLike) -> Any:
+        return 1 - self.cdf(x)
+
+    def pdf(self, x: ArrayLike) -> Any:
+        """The density of the continuous part."""
+        table = self._table
+
+        def density(part: Array) -> Array:
+            scaled = part / self._unit
+            piece, s = table.place(scaled)
+            inside = (table.low[0] < scaled) & (scaled < table.high.take(piece))
+            height = np.maximum(table.density(piece, s), 0) * inside
+            return height / (self._unit * np.sqrt(np.maximum(scaled, 1e-300)))
+
+        return elementwise(density, x)
+
+    def ppf(self, q: ArrayLike) -> Any:
+        table = self._table
+
+        def inner(part: Array) -> Array:
+            return self._unit * table.position(*table.cdf.solve(part)) * (part > self._atom)
+
+        return quantiles(inner, q, self.support())

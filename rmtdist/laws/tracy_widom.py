@@ -1,0 +1,142 @@
+"""The Tracy–Widom laws, as Fredholm determinants (Bornemann, arXiv:0904.1581).
+
+With K(x, y) = Ai(t + x + y) on (0, ∞): F₁(t) = det(I − K), F₂(t) = det(I − K) det(I + K), and
+F₄(t/√2) = ½[det(I − K) + det(I + K)]. The table holds −log(−log F), which is smooth and keeps
+the relative precision of both tails.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.polynomial.legendre import leggauss
+from numpy.typing import ArrayLike
+
+from rmtdist.errors import InputError
+from rmtdist.laws.piecewise import NODES, Piecewise, elementwise, quantiles
+from rmtdist.spectra import Array
+
+_FIRST, _LAST = -27, 109  # in t; beyond them a tail is below the smallest float
+_EXACT = (-9.0, 16.0)  # beyond these, where a tail is below 1e-10, its asymptotic form is used
+
+
+def _locate(t: Array, first: float, count: int) -> tuple[np.ndarray, Array]:
+    """The piece and the s of t, in ``count`` pieces of width 1 from ``first``."""
+    offset = np.clip(t - first, 0, count * (1 - 1e-15))
+    piece = offset.astype(np.intp)
+    return piece, 2 * (offset - piece) - 1
+
+
+def _nodes(first: float, count: int) -> Array:
+    return first + np.arange(count)[:, None] + (NODES + 1) / 2
+
+
+def _kernel_eigenvalues(t: Array) -> Array:
+    """Of K at each t, by Gauss–Legendre quadrature up to where Ai has fallen by e⁻²⁶."""
+    from scipy.special import airy
+
+    first, count, per_unit = -40, 200, 4  # Ai from a table: many times faster, and as exact
+    table = Piecewise.through(NODES, airy(_nodes(first, count) / per_unit)[0])
+    reach = ((np.maximum(t, 0) ** 1.5 + 39) ** (2 / 3) - t)[:, None, None] / 2
+    x, weights = leggauss(44)
+    arguments = t[:, None, None] + reach * (x[:, None] + x + 2)
+    kernel = elementwise(lambda part: table(*_locate(part * per_unit, first, count)), arguments)
+    return np.linalg.eigvalsh(kernel * reach * np.sqrt(np.outer(weights, weights)))
+
+
+def _exact(beta: int, t: Array) -> Array:
+    """−log F."""
+    values = _kernel_eigenvalues(t)
+    if beta == 1:
+        return -np.log1p(-values).sum(1)
+    both = -np.log1p(-(values**2)).sum(1)
+    if beta == 2:
+        return both
+    return both / 2 - np.log1p(2 * np.sinh(np.arctanh(values).sum(1) / 2) ** 2)
+
+
+def _left_tail(beta: int, t: Any) -> Any:
+    """−log F as t → −∞, up to a constant (Baik, Buckingham and DiFranco)."""
+    common = -(t**3) / 24 + np.log(-t) / 16 + 3 / (128 * t**3)
+    odd = ((-t) ** 1.5 / 3 + (-t) ** -1.5 / 24) / np.sqrt(2)
+    return {1: common + odd, 2: 2 * common, 4: common - odd}[beta]
+
+
+def _right_tail(beta: int, t: Any) -> Any:
+    """−log(1 − F) as t → ∞, up to a constant."""
+    return min(beta, 2) * 2 / 3 * t**1.5 + 0.75 * beta * np.log(t)
+
+
+@cache
+def _table(beta: int) -> Piecewise:
+    t, (low, high) = _nodes(_FIRST, _LAST - _FIRST), _EXACT
+    left, right, values = t < low, t > high, np.empty_like(t)
+    exact = _exact(beta, np.r_[low, high, t[~(left | right)]])
+    values[~(left | right)] = -np.log(exact[2:])
+    values[left] = -np.log(exact[0] + _left_tail(beta, t[left]) - _left_tail(beta, low))
+    values[right] = -np.log(exact[1]) + _right_tail(beta, t[right]) - _right_tail(beta, high)
+    return Piecewise.through(NODES, values)
+
+
+class TracyWidom:
+    """The law of ``loc + scale·X``, where X is Tracy–Widom with ``beta`` 1, 2 or 4.
+
+    β=4 has Tracy and Widom's own scaling, with mean −2.3069. Probabilities are right to 1e-11.
+    """
+
+    def __init__(self, beta: int = 1, loc: float = 0.0, scale: float = 1.0) -> None:
+        if beta not in (1, 2, 4):
+            raise InputError(f"Tracy–Widom needs beta = 1, 2 or 4, not {beta!r}.")
+        if not (np.isfinite(loc) and 0 < scale < np.inf):
+            raise InputError(f"loc must be finite and scale positive, not {loc} and {scale}.")
+        self.beta, self.loc, self.scale = int(beta), float(loc), float(scale)
+        self._unit = self.scale / (np.sqrt(2) if beta == 4 else 1)  # of t
+
+    def __repr__(self) -> str:
+        return f"TracyWidom({self.beta}, loc={self.loc:g}, scale={self.scale:g})"
+
+    def support(self) -> tuple[float, float]:
+        return -np.inf, np.inf
+
+    def _place(self, x: Array) -> tuple[np.ndarray, Array]:
+        return _locate((x - self.loc) / self._unit, _FIRST, _LAST - _FIRST)
+
+    def _log_cdf(self, x: Array) -> Array:
+        return -np.exp(-_table(self.beta)(*self._place(x)))
+
+    def cdf(self, x: ArrayLike) -> Any:
+        return elementwise(lambda part: np.exp(self._log_cdf(part)), x)
+
+    def sf(self, x: ArrayLike) -> Any:
+        """1 − cdf, without the cancellation."""
+        return elementwise(lambda part: -np.expm1(self._log_cdf(part)), x)
+
+    def pdf(self, x: ArrayLike) -> Any:
+        def density(part: Array) -> Array:
+            table, place = _table(self.beta), self._place(part)
+            value = table(*place)
+            return np.exp(-value - np.exp(-value)) * table.slope(*place) * (2 / self._unit)
+
+        return elementwise(density, x)
+
+    def ppf(self, q: ArrayLike) -> Any:
+        def inner(part: Array) -> Array:
+            piece, s = _table(self.beta).solve(-np.log(-np.log(part)))
+            return self.loc + self._unit * (_FIRST + piece + (s + 1) / 2)
+
+        return quantiles(inner, q, self.support())
+
+    def mean(self) -> float:
+        return self.loc + self.scale * _moments(self.beta)[0]
+
+    def var(self) -> float:
+        return self.scale**2 * _moments(self.beta)[1]
+
+
+@cache
+def _moments(beta: int) -> tuple[float, float]:
+    """By the trapezoid rule, which converges geometrically on a smooth density."""
+    x = np.arange(-12, 18, 1 / 64)
+    weights = TracyWidom(beta).pdf(x) / 64
+    mean = weights @ x
+    return float(mean), float(weights @ (x - mean) ** 2)

@@ -1,0 +1,6 @@
+# Real images (give data=PATH): the same noise through two disjoint splits, against Gaussian theory.
+# Cost: about 1.5 minutes on two cores for Fashion-MNIST, whose training set has the 60,000 rows needed.
+data: ???
+parts:
+  - {experiment: split_consistency, n: [30, 100, 300, 1000, 3000, 30000], realizations: 40}
+  - {experiment: shrinkage, n: [300, 1000, 3000], sigma2: 2500, modes: "log:48", realizations: 200}
