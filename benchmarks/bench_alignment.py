@@ -14,7 +14,7 @@ from rmtdist.authoring import Experiment
 from rmtdist.experiments.capacity import capacity
 from rmtdist.experiments.coverage import coverage
 from rmtdist.experiments.trajectory_gap import trajectory_gap
-from rmtdist.laws.quadratic_form import QuadraticFormRatio
+from rmtdist.laws import QuadraticFormRatio
 
 
 def generator() -> np.random.Generator:
@@ -114,6 +114,27 @@ def trajectory_case(hidden: str, steps: int, count: int) -> Case:
     )
 
 
+def wide_case(width: int, count: int, steps: int = 50, batch: int = 8) -> Case:
+    """A wide network spends its time in BLAS, which is then the floor."""
+    forward_pass = [(width, 16, SAMPLES), (width, width, SAMPLES), (4, width, SAMPLES)]
+    backward = [(4, SAMPLES, width), (width, 4, SAMPLES), (width, SAMPLES, width)]
+    backward += [(width, width, SAMPLES), (width, SAMPLES, 16)]
+
+    def products() -> None:
+        shapes = 2 * (forward_pass + backward)  # once for FA, and once for the predictors
+        pairs = [(np.ones((batch, m, k)), np.ones((batch, k, n))) for m, k, n in shapes]
+        for left, right in pairs * steps:
+            np.matmul(left, right)
+
+    return Case(
+        f"trajectory_gap hidden={width}x{width} steps={steps}",
+        ours(trajectory_gap, count, hidden=f"{width}x{width}", steps=steps),
+        Side("the matrix products alone", products, batch),
+        1.3,
+        floor=True,
+    )
+
+
 def quad_cdf(weights: np.ndarray, t: float) -> float:
     a = (weights - t) / abs(weights - t).max()
 
@@ -152,14 +173,15 @@ def cases() -> Iterator[Case]:
     ):
         yield coverage_case(d, scheme, count)
     for hidden, steps, count in (
-        ("16x16", 50, 400),
-        ("24x24", 50, 260),
-        ("10", 50, 640),
-        ("16x16", 500, 80),
-        ("12x20x12", 50, 224),
-        ("64x64", 50, 80),
+        ("16x16", 50, 992),
+        ("24x24", 50, 504),
+        ("10", 50, 816),
+        ("16x16", 500, 96),
+        ("12x20x12", 50, 184),
     ):
         yield trajectory_case(hidden, steps, count)
+    yield wide_case(64, 200)
+    yield wide_case(200, 16)
     yield law_case("3 weights", np.array([0.1, 0.3, 0.6]))
     yield law_case("128 geometric weights", 0.9 ** np.arange(128))
     yield law_case("128 nearly flat weights", np.linspace(0.93, 1.07, 128))

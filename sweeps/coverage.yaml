@@ -1,5 +1,5 @@
 # Coverage of a random target by five feedback schemes, against the exact law of each spectrum.
-# Cost: about 3 s on two cores.
+# Cost: about 2 s on two cores.
 experiment: coverage
 realizations: 100000
 d: 128

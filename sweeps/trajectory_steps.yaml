@@ -1,5 +1,5 @@
 # How long the predictors of the feedback-alignment gap hold: five problems, 10 to 400 steps.
-# Cost: about 30 s on two cores.
+# Cost: about 25 s on two cores.
 experiment: trajectory_gap
 realizations: 200
 hidden: 20x20

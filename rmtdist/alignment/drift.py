@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
-from rmtdist.alignment.network import SAMPLES, Layers, State
+from rmtdist.alignment.network import SAMPLES, Layers, State, weight_count
 
-MAX_KERNEL = 1 << 17
-"""Entries in one step's kernels, beyond which the literal sum is as fast."""
+MAX_PER_WEIGHT = 80
+"""Kernel entries to a weight, beyond which the literal sum is as fast. Depth multiplies them."""
 MAX_KERNELS = 1 << 24
 """Entries in the kernels of all steps: 128 MB."""
 
@@ -46,12 +47,14 @@ class KernelDrift:
 
     def __init__(self, path: Sequence[State], lr: float) -> None:
         self._initial = path[0].weights[:-1]
-        by_layer = zip(*(_step_kernels(state, lr) for state in path[:-1]), strict=True)
-        self._kernels = [np.cumsum(kernels, axis=0) for kernels in by_layer]
+        self._kernels = [_step_kernels(state, lr) for state in path[:-1]]
+        for earlier, later in pairwise(self._kernels):
+            for total, kernel in zip(earlier, later, strict=True):
+                kernel += total
 
     def __call__(self, feedback: Layers) -> Iterator[Layers]:
         gains = _route_gains(feedback)
-        for kernels in zip(*self._kernels, strict=True):
+        for kernels in self._kernels:
             yield [
                 np.add(start, (gain @ kernel).swapaxes(0, 1), order="C")
                 for start, gain, kernel in zip(self._initial, gains, kernels, strict=True)
@@ -64,7 +67,8 @@ def _step_kernels(state: State, lr: float) -> Layers:
     kernels = []
     for layer in range(len(state.weights) - 1, 0, -1):
         signal = (state.activations[layer] > 0)[:, np.newaxis] * signal.reshape(-1, SAMPLES)
-        kernels.append(signal @ state.activations[layer - 1].T)
+        kernel = signal.reshape(-1, SAMPLES) @ state.activations[layer - 1].T
+        kernels.append(kernel.reshape(*signal.shape[:2], -1))
     return kernels[::-1]
 
 
@@ -81,4 +85,5 @@ def _route_gains(feedback: Layers) -> Layers:
 def kernel_entries(widths: Sequence[int], steps: int) -> int:
     """How many numbers `KernelDrift` would hold, or 0 where the literal sum serves instead."""
     each = sum(math.prod(widths[layer:]) for layer in range(len(widths) - 2))
-    return each * steps if each <= MAX_KERNEL and each * steps <= MAX_KERNELS else 0
+    worthwhile = each <= MAX_PER_WEIGHT * weight_count(widths) and each * steps <= MAX_KERNELS
+    return each * steps if worthwhile else 0

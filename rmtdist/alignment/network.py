@@ -53,12 +53,19 @@ def draw_feedback(rng: np.random.Generator, widths: Sequence[int], size: int) ->
     return draw_weights(rng, widths[1:], size)
 
 
+def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """``left @ right``, in one BLAS call where all realizations share ``right``."""
+    if right.ndim > 2:
+        return left @ right
+    return (left.reshape(-1, len(right)) @ right).reshape(*left.shape[:-1], -1)
+
+
 def activations(hidden_weights: Layers, inputs: np.ndarray) -> list[np.ndarray]:
     """What each layer receives, from the inputs to the last hidden layer's output."""
     received = [inputs]
     for matrix in hidden_weights:
-        drive = matrix @ received[-1]
-        received.append(np.maximum(drive, 0.0, out=drive))
+        drive = _product(matrix, received[-1])
+        received.append(drive.clip(0.0, np.inf, out=drive))
     return received
 
 
@@ -83,10 +90,10 @@ class State(NamedTuple):
         signal = self.error * (-lr / SAMPLES)
         changes = []
         for matrix, received in zip(feedback[::-1], self.activations[::-1], strict=False):
-            changes.append(signal @ received.mT)
+            changes.append(_product(signal, received.mT))
             signal = matrix.mT @ signal
             signal *= received > 0
-        changes.append(signal @ self.activations[len(self.weights) - len(feedback) - 1].mT)
+        changes.append(_product(signal, self.activations[-len(feedback) - 1].mT))
         return changes[::-1]
 
 

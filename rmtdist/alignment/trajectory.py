@@ -7,7 +7,7 @@ import numpy as np
 from rmtdist.alignment.drift import Drift, KernelDrift, LiteralDrift, kernel_entries
 from rmtdist.alignment.network import SAMPLES, Layers, Problem, State, finish, weight_count
 
-_CACHED_UNITS = 640
+_CACHED_UNITS = 1024
 """Runs × hidden units whose activations and signals fit in a core's cache together."""
 
 
@@ -17,9 +17,10 @@ def batch_size(widths: Sequence[int]) -> int:
 
 
 def peak_bytes(widths: Sequence[int], steps: int, size: int) -> int:
-    """The BP path, the kernels while they are summed, and a batch of runs."""
+    """The BP path, the kernels with one step's work on them, and a batch of runs."""
     state = weight_count(widths) + SAMPLES * sum(widths) + 128 * len(widths)
-    return 8 * (state * (steps + 6 * size) + 3 * kernel_entries(widths, steps))
+    kernels = kernel_entries(widths, steps) // steps
+    return 8 * (state * (steps + 6 * size) + kernels * (steps + 16 + size))
 
 
 class Trajectories:

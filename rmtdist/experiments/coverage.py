@@ -63,7 +63,7 @@ def estimated_spectrum(setup: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def law_for(spectrum: np.ndarray) -> Any:
-    from rmtdist.laws.quadratic_form import QuadraticFormRatio
+    from rmtdist.laws import QuadraticFormRatio
 
     return QuadraticFormRatio(spectrum) if np.ptp(spectrum) else PointMass(spectrum[0])
 

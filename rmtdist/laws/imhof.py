@@ -11,6 +11,7 @@ _NEGLIGIBLE = 1e-14
 _AGREEMENT = 1e-12
 _SERIES_RADIUS, _SERIES_TERMS = 0.4, 36
 _CHUNK = 1 << 16
+_NUDGE = 1e-20  # stands in for a zero, at which the density's integral may diverge
 
 
 def log_inversion(a: np.ndarray, m: np.ndarray, density: bool) -> np.ndarray:
@@ -20,7 +21,7 @@ def log_inversion(a: np.ndarray, m: np.ndarray, density: bool) -> np.ndarray:
     negative entry, and is cheapest when Σ mᵢaᵢ ≥ 0, so that this is the smaller tail.
     """
     scale = -a.min(axis=1, keepdims=True)
-    a = a / scale
+    a = np.where(a == 0, _NUDGE, a / scale)
     saddle = _saddle(a, m)
     log_peak = np.log1p(saddle * a) @ (-m / 2)
     # On the line r = saddle·(1 + iy), M is its peak times Π (1 + iy·tilted)^(−m/2).

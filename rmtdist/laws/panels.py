@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 
 _DEGREE = 20
-_TOLERANCE = 3e-11
+_TOLERANCE = 1e-11
 _NARROWEST = 1e-13
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from rmtdist.errors import InputError
 from rmtdist.laws.imhof import log_inversion
 from rmtdist.laws.panels import Panel
+from rmtdist.laws.piecewise import elementwise, quantiles
 
 MAX_WEIGHTS = 1_000_000
 _EDGE = 200.0  # beyond this logit the tails are pure powers,
@@ -46,40 +47,41 @@ class QuadraticFormRatio:
         return 2 * float(np.var(self.weights - self._low)) / (len(self.weights) + 2)
 
     def cdf(self, t: ArrayLike) -> Any:
-        return _expit(self._log_odds(t))
+        return elementwise(lambda part: _expit(self._log_odds(part)), t)
 
     def sf(self, t: ArrayLike) -> Any:
         """1 − cdf, without the cancellation."""
-        return _expit(-self._log_odds(t))
+        return elementwise(lambda part: _expit(-self._log_odds(part)), t)
 
     def pdf(self, t: ArrayLike) -> Any:
         """The density of the continuous part, so zero for an atom."""
-        t = np.asarray(t, dtype=float)
-        result = np.where(np.isnan(t), np.nan, 0.0)
-        if self._width:
-            inside = (self._low <= t) & (t <= self._high)
-            with np.errstate(over="ignore"):
-                density = np.exp(self._unit.log_density(self._logit(t[inside])))
-            result[inside] = density / self._width
-        return result[()]
+        return elementwise(self._density if self._width else np.zeros_like, t)
 
     def ppf(self, q: ArrayLike) -> Any:
-        q = np.asarray(q, dtype=float)
-        result = np.where((q >= 0) & (q <= 1), np.where(q < 1, self._low, self._high), np.nan)
-        if self._width:
-            inside = (q > 0) & (q < 1)
-            x = self._unit.position(np.log(q[inside]) - np.log1p(-q[inside]))
-            nearer = self._width * _expit(-abs(x))
-            result[inside] = np.where(x < 0, self._low + nearer, self._high - nearer)
-        return result[()]
+        return quantiles(self._quantile, q, self.support())
 
-    def _log_odds(self, t: ArrayLike) -> np.ndarray:
-        t = np.asarray(t, dtype=float)
-        result = np.where(np.isnan(t), np.nan, np.where(t < self._high, -np.inf, np.inf))
+    def _log_odds(self, t: np.ndarray) -> np.ndarray:
+        result = np.where(t < self._high, -np.inf, np.inf)
         inside = (self._low < t) & (t < self._high)
         if inside.any():
             result[inside] = self._unit.log_odds(self._logit(t[inside]))
         return result
+
+    def _density(self, t: np.ndarray) -> np.ndarray:
+        result, inside = np.zeros_like(t), (self._low <= t) & (t <= self._high)
+        with np.errstate(over="ignore"):
+            result[inside] = np.exp(self._unit.log_density(self._logit(t[inside]))) / self._width
+        middle = np.unique(np.sort(self.weights)[1:-1])
+        if len(middle) == 1 and self._low < middle[0] < self._high:
+            result[t == middle[0]] = np.inf  # a difference of two χ²₁ has a logarithmic peak
+        return result
+
+    def _quantile(self, q: np.ndarray) -> np.ndarray:
+        if not self._width:
+            return np.full_like(q, self._low)
+        x = self._unit.position(np.log(q) - np.log1p(-q))
+        nearer = self._width * _expit(-abs(x))
+        return np.where(x < 0, self._low + nearer, self._high - nearer)
 
     def _logit(self, t: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore"):
@@ -122,7 +124,7 @@ class _UnitLaw:
 
     def position(self, log_odds: np.ndarray) -> np.ndarray:
         x = self._odds.solve(log_odds)
-        edge = abs(x) >= _EDGE
+        edge = abs(x) > _EDGE - 1
         if edge.any():
             x[edge] += (log_odds[edge] - self._odds.value(x[edge])) / self._tail_power(x[edge])
         return x

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
 from rmtdist.errors import InputError
-from rmtdist.laws.quadratic_form import MAX_WEIGHTS, QuadraticFormRatio
+from rmtdist.laws import QuadraticFormRatio
+from rmtdist.laws.quadratic_form import MAX_WEIGHTS
 
 LEVELS = np.r_[1e-60, 1e-12, np.linspace(1e-4, 1 - 1e-4, 101)]
 SPECTRA = {
@@ -71,6 +72,13 @@ def test_three_weights_have_an_elliptic_density_with_a_logarithmic_peak():
     scale = middle * (1 - t)
     exact = special.ellipkm1((middle - t) / scale) / (np.pi * np.sqrt(scale))
     np.testing.assert_allclose(QuadraticFormRatio([0, middle, 1]).pdf(t), exact, rtol=1e-8)
+
+
+@pytest.mark.parametrize("weights", [[0.4521306, 0.84749197, 1.19969929], [0, 0.5, 0.5, 1]])
+def test_the_density_at_its_peak_is_infinite_and_beside_it_finite(weights):
+    at, beside = QuadraticFormRatio(weights).pdf([weights[1], weights[1] + 1e-15])
+    assert at == np.inf
+    assert 10 < beside < 100
 
 
 @pytest.mark.parametrize("name", ["negative and repeated", "geometric", "spike"])

@@ -8,6 +8,12 @@ import numpy as np
 from rmtdist.experiments.alignment import panels
 
 STYLES = {"gaussian": ("C0", "o"), "uniform": ("C2", "^"), "rademacher": ("C1", "s")}
+TAILS = {
+    "gaussian": "For Gaussian feedback the dashed law is exact at every d.",
+    "uniform": "Uniform feedback favours the corners of a cube, which matters at small d.",
+    "rademacher": "Rademacher feedback gives at most $2^{d-1}$ values of Q in a layer, so at small "
+    "d its tail is a staircase that ends early.",
+}
 
 
 def errors(figure: Any, points: Sequence[Any], table: Any) -> str | None:
@@ -71,7 +77,9 @@ def tails(figure: Any, points: Sequence[Any], table: Any) -> str | None:
     for point in points:
         if point.params["layers"] == layers:
             by_law.setdefault(point.params["distribution"], {}).setdefault(point.params["d"], point)
-    for axes, (name, by_d) in zip(panels.grid(figure, len(by_law)), by_law.items(), strict=True):
+    for axes, (name, by_d) in zip(
+        panels.grid(figure, len(by_law)), sorted(by_law.items()), strict=True
+    ):
         for d in panels.at_most(5, sorted(by_d))[0]:
             _survival(axes, by_d[d].read("surprisal")["surprisal"], f"d={d}")
         s = np.linspace(0, axes.get_xlim()[1], 200)
@@ -79,11 +87,8 @@ def tails(figure: Any, points: Sequence[Any], table: Any) -> str | None:
         axes.set_ylim(0.5 / max(point.count for point in by_d.values()), 1.5)
         axes.plot(s, gammaincc(layers, s), "k--", linewidth=1, label=f"Gamma({layers}, 1)")
         axes.legend(fontsize="small", loc="lower left")
-    return (
-        f"The upper tail at layers={layers}, for up to five values of d. Gaussian feedback follows "
-        "the dashed law at every d. Rademacher feedback has at most 2^(d−1) angles to a layer's "
-        "weights and none is near zero, so at small d its tail is a staircase that ends early."
-    )
+    notes = " ".join(TAILS[name] for name in sorted(by_law))
+    return f"The upper tail at layers={layers}, for up to five values of d. {notes}"
 
 
 def _survival(axes: Any, values: np.ndarray, label: str) -> None:

@@ -27,11 +27,12 @@ def spectra(figure: Any, points: Sequence[Any], table: Any) -> str | None:
         if point.params["scheme"] == "geometric_axis" and np.ptp(population):
             resolution = 1 / point.params["feedback_samples"]
             axes.set_yscale("symlog", linthresh=resolution, linscale=0.5)
-            axes.set_ylim(-0.2 * resolution, 2)
+            axes.set_ylim(-0.2 * resolution, 3 * max(population[0], estimated[0]))
     panels.legend_below(figure, all_axes[0])
     return (
-        "Eigenvalues of M and of its estimate from the feedback samples, largest first. A flat "
-        f"stretch fans out by sampling noise, and an axis that was never drawn gives a zero.{note}"
+        "Eigenvalues of M and of its estimate from the feedback samples, largest first, each panel "
+        "on its own scale. A flat stretch fans out by sampling noise, and an axis that was never "
+        f"drawn gives a zero.{note}"
     )
 
 

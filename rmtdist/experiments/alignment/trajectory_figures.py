@@ -27,19 +27,19 @@ def accuracy(figure: Any, points: Sequence[Any], table: Any) -> str | None:
     left.axhspan(0.85, 1.15, color="0.9", zorder=0, label="within 15%")
     left.axhline(1, color="0.3", linewidth=1)
     left.set_ylabel("predicted mean ÷ mean gap")
-    left.set_yscale("symlog", linthresh=4, linscale=4)
-    left.yaxis.set_major_formatter("{x:g}")
-    _tick_ratios(left)
+    _scale_ratios(left)
     right.set(ylabel="Spearman correlation with the gap", ylim=(min(0, right.get_ylim()[0]), 1.03))
     panels.legend_below(figure, left)
     return f"A marker for each point and predictor. {' '.join(sentences)} {_divergence(runs)}"
 
 
-def _tick_ratios(axes: Any) -> None:
-    low, high = axes.get_ylim()
-    axes.set_ylim(min(0, low), high)
-    ticks = [0, 1, 2, 3, 4, *10.0 ** np.arange(1, 7), *-(10.0 ** np.arange(7))]
-    axes.set_yticks([tick for tick in ticks if min(0, low) <= tick <= high])
+def _scale_ratios(axes: Any) -> None:
+    """Logarithmic, unless a predicted mean has the wrong sign."""
+    low, high = axes.dataLim.intervaly
+    if low > 0:
+        axes.set_yscale("log", base=2)
+        axes.set_ylim(min(low / 1.1, 0.5), max(high * 1.1, 2))
+        axes.yaxis.set_major_formatter("{x:g}")
 
 
 def _place(left: Any, right: Any, points: Sequence[Any]) -> Sequence[int]:
