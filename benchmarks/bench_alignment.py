@@ -1,7 +1,7 @@
 """The feedback-alignment experiments and QuadraticFormRatio, beside floors and plain loops."""
 
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -15,6 +15,13 @@ from rmtdist.experiments.capacity import capacity
 from rmtdist.experiments.coverage import coverage
 from rmtdist.experiments.trajectory_gap import trajectory_gap
 from rmtdist.laws import QuadraticFormRatio
+
+WEIGHTS = {
+    "3 weights": np.array([0.1, 0.3, 0.6]),
+    "128 geometric weights": 0.9 ** np.arange(128),
+    "128 nearly flat weights": np.linspace(0.93, 1.07, 128),
+    "4,096 power-law weights": 1 / np.arange(1, 4097),
+}
 
 
 def generator() -> np.random.Generator:
@@ -144,20 +151,23 @@ def quad_cdf(weights: np.ndarray, t: float) -> float:
     return 0.5 - integrate.quad(integrand, 0, np.inf, limit=500)[0] / np.pi
 
 
-def law_values(weights: np.ndarray) -> Callable[[], np.ndarray]:
-    return cache(lambda: QuadraticFormRatio(weights).ppf(generator().random(100_000)))
+@cache
+def law_values(name: str) -> np.ndarray:
+    return QuadraticFormRatio(WEIGHTS[name]).ppf(generator().random(100_000))
 
 
-def law_case(name: str, weights: np.ndarray) -> Case:
-    values = law_values(weights)
+def ks_test(name: str) -> None:
+    stats.kstest(law_values(name), QuadraticFormRatio(WEIGHTS[name]).cdf)
+
+
+def law_case(name: str) -> Case:
+    def by_quadrature() -> list[float]:
+        return [quad_cdf(WEIGHTS[name], t) for t in law_values(name)[:25]]
+
     return Case(
-        f"QuadraticFormRatio, KS test of 100,000 values, {name}",
-        Side("rmtdist", lambda: stats.kstest(values(), QuadraticFormRatio(weights).cdf)),
-        Side(
-            "Imhof by scipy quad, scaled from 25 values",
-            lambda: [quad_cdf(weights, t) for t in values()[:25]],
-            25 / 100_000,  # type: ignore[arg-type]
-        ),
+        f"QuadraticFormRatio with {name}, per value of a KS test of 100,000",
+        Side("rmtdist", lambda: ks_test(name), 100_000),
+        Side("Imhof by scipy quad", by_quadrature, 25),
     )
 
 
@@ -182,10 +192,7 @@ def cases() -> Iterator[Case]:
         yield trajectory_case(hidden, steps, count)
     yield wide_case(64, 200)
     yield wide_case(200, 16)
-    yield law_case("3 weights", np.array([0.1, 0.3, 0.6]))
-    yield law_case("128 geometric weights", 0.9 ** np.arange(128))
-    yield law_case("128 nearly flat weights", np.linspace(0.93, 1.07, 128))
-    yield law_case("4,096 power-law weights", 1 / np.arange(1, 4097))
+    yield from map(law_case, WEIGHTS)
 
 
 def measurements() -> Iterator[tuple[str, str]]:
