@@ -17,6 +17,8 @@ from rmtdist.analysis.progress import tracked
 from rmtdist.analysis.sources import Source, open_studies
 from rmtdist.analysis.study import Study
 
+_TEXT = pd.Series(["text"]).dtype
+
 
 def compare(
     source: Source,
@@ -105,7 +107,7 @@ def _column(values: list[Any]) -> Any:
     """Whole numbers stay whole beside a None, and text stays text where there is none."""
     kinds = {type(value) for value in values}
     if kinds == {type(None)}:
-        return pd.Series(["", *values])[1:].reset_index(drop=True)
+        return pd.array(values, _TEXT)
     return pd.array(values) if type(None) in kinds and kinds & {int, bool} else values
 
 

@@ -73,13 +73,18 @@ class Digest:
                 found.append(f"Failed at {counted(len(failures), 'point')}, first with: {first}")
             damaged = study.table.damaged[:_MOST_NOTES]
             found += [f"Left out as damaged: {item.path} ({item.reason})." for item in damaged]
+        failed = self.summary[self.summary["verdict"] == verdicts.THEORY_FAILED]
+        for row in failed.drop_duplicates(["observable", "theory"]).to_dict("records"):
+            found.append(
+                f"{row['observable']} against {row['theory']}: {self._own_note(row['note'])}"
+            )
         for observable, cases in self.summary.groupby("observable", sort=False):
             lost = cases.groupby([*self.varied, "experiment"], dropna=False)["nonfinite"].max()
             if lost.any():
                 where = counted((lost > 0).sum(), "point")
                 found.append(
                     f"Non-finite values in {observable} or its prediction: "
-                    f"{counted(lost.sum(), 'realization')} at {where}. The measures describe the rest."
+                    f"{counted(lost.sum(), 'realization')} at {where}, left out of the measures."
                 )
         return [printable(warning) for warning in found]
 

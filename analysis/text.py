@@ -23,7 +23,8 @@ def measured(value: float, error: float) -> str:
     """A value to the precision of its standard error, then that error."""
     if not (math.isfinite(value) and math.isfinite(error) and error > 0):
         return number(value, 6)
-    return f"{number(value, digits_for(value, error))} ± {number(error, 2)}"
+    shown = f"{value:#.{digits_for(value, error)}g}".replace(".e", "e").rstrip(".")
+    return f"{shown} ± {number(error, 2)}"
 
 
 def digits_for(value: float, error: float) -> int:

@@ -97,7 +97,7 @@ def _tally(cases: pd.DataFrame, judged: pd.DataFrame) -> str:
     off = judged[judged["indexes_off"] > 0]
     exact = judged["theory_exact"].iloc[0]
     if off.empty:
-        opening = "Consistent with the samples" if exact else "No error stands out from the noise"
+        opening = "Consistent with the samples" if exact else "Agrees within the noise"
         sizes = span(f"{judged['count'].min():,}", f"{judged['count'].max():,}")
         return f"{opening} at {_points(len(judged), len(cases))} ({sizes} realizations)."
     text = f"{'Rejected' if exact else 'Measurably off'} at {_points(len(off), len(cases))}"
@@ -126,7 +126,7 @@ def _size_of_error(off: pd.DataFrame) -> str:
 def _hindrances(cases: pd.DataFrame) -> list[str]:
     counts = cases["verdict"].value_counts()
     return [
-        f"No verdict at {_points(counts[verdict], len(cases))}: {reason}."
+        f"Unjudged at {_points(counts[verdict], len(cases))}: {reason}."
         for verdict, reason in _HINDRANCES.items()
         if verdict in counts
     ]
@@ -183,10 +183,10 @@ def _distribution(rows: pd.DataFrame, place: Place) -> str:
     worst = rows.iloc[rows["ks"].argmax()]
     index = "" if pd.isna(worst["index"]) else f", index {worst['index']}"
     opening = f"The largest of {len(rows):,} KS distances,{place(worst)}{index},"
-    opening = opening.replace(",,", ",") * (len(rows) > 1)
+    opening = opening.replace(",,", ",") if len(rows) > 1 else "KS"
     interval = span(number(worst["ks_low"], 2), number(worst["ks_high"], 2))
     return (
-        f"{opening or 'KS'} is {number(worst['ks'], 2)} (95% interval {interval}). A true law "
+        f"{opening} is {number(worst['ks'], 2)} (95% interval {interval}). A true law "
         f"gives {number(worst['ks_floor'], 2)} there on average, and exceeds "
         f"{number(worst['ks_critical'], 2)} one time in twenty."
     )

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from rmtdist.analysis.measures import nulls, pvalues
 from rmtdist.analysis.measures.against_moments import AgainstMoments
-from rmtdist.analysis.measures.bands import QQ, envelope
+from rmtdist.analysis.measures.bands import QQ
 from rmtdist.analysis.measures.law import Gaussian, Law
 from rmtdist.analysis.measures.sample import Array, Sample, by_rows
 from rmtdist.analysis.measures.shape import Shape
@@ -191,13 +190,14 @@ class AgainstLaw(LawDistances):
         return pvalues.combine(self.ks_p, self.anderson_darling_p, *moments)
 
     def qq(self, standardized: bool) -> QQ:
-        ranks, uniforms, _ = nulls.uniform_order_statistics(self._length, self.seed)
+        ranks = nulls.representative_ranks(self._length)
         levels = (ranks - 0.5) / self._length
         if standardized:
             shape = self._require_shape()
-            _, curves = nulls.simulate_standardized(shape, self._length, self.seed, nulls.DRAWS)
             observed = self.sample.standardized[0, ranks - 1]
-            return QQ(levels, shape.quantile(levels), observed, *envelope(curves))
-        band = special.expit(envelope(special.logit(uniforms)))
+            return QQ(
+                levels, shape.quantile(levels), observed, *self._nulls[shape].standardized_band
+            )
+        band = nulls.level_band(self._length, self.seed)
         theory, low, high = self.law.ppf(np.concatenate([levels, *band])).reshape(3, -1)
         return QQ(levels, theory, self.law.snap(self.sample.sorted[:1, ranks - 1])[0], low, high)

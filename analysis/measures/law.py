@@ -13,6 +13,8 @@ from rmtdist.errors import InputError
 
 _LEVELS = special.ndtr(np.linspace(-7, 7, 129))
 _NO_ATOMS = np.empty((0, 2))
+_MOST_RECENT = 16
+_recent_shapes: dict[bytes, Shape] = {}
 
 
 def is_law(candidate: object) -> bool:
@@ -148,14 +150,27 @@ class Law:
             half[:] = side * np.fmin.accumulate(np.where(np.isinf(half), np.nan, side * half), 1)
         count = len(coarse)
         standard = (coarse - self.centre[:count, None]) / self.scale[:count, None]
-        keys, first, inverse = np.unique(
-            standard.round(6) + 0.0, axis=0, return_index=True, return_inverse=True
-        )
-        inverse = np.broadcast_to(inverse.ravel(), len(self._rows))
-        tables = self.select(first)._tabulate(coarse[first], keys)
-        return [(np.flatnonzero(inverse == i), shape) for i, shape in enumerate(tables)]
+        members: dict[bytes, list[int]] = {}
+        for row, quantiles in enumerate(standard.round(8) + 0.0):
+            members.setdefault(quantiles.tobytes(), []).append(row)
+        keys, first = list(members), [rows[0] for rows in members.values()]
+        if len(keys) > 1:
+            tables = self.select(np.array(first))._tabulate(coarse[first], keys)
+            return list(zip(map(np.array, members.values()), tables, strict=True))
+        return [(np.arange(len(self._rows)), self._one_shape(coarse[:1], keys[0]))]
 
-    def _tabulate(self, coarse: Array, keys: Array) -> list[Shape]:
+    def _one_shape(self, coarse: Array, key: bytes) -> Shape:
+        """The points of a sweep often differ only in location and scale: tabulate once."""
+        if self.continuous and key in _recent_shapes:
+            return _recent_shapes[key]
+        (shape,) = self.select(np.arange(1))._tabulate(coarse, [key])
+        if self.continuous:
+            _recent_shapes[key] = shape
+            if len(_recent_shapes) > _MOST_RECENT:
+                del _recent_shapes[next(iter(_recent_shapes))]
+        return shape
+
+    def _tabulate(self, coarse: Array, keys: list[bytes]) -> list[Shape]:
         """Refine by the cdf, which is cheaper than the ppf and finds gaps in the support."""
         x = _subdivide(coarse, 32 if len(coarse) <= 16 else 8)
         if self._on_lattice:
@@ -168,14 +183,14 @@ class Law:
         return [_shape(*table) for table in zip(z, u, mass, moments, keys, strict=True)]
 
 
-def _shape(z: Array, u: Array, mass: Array, moments: int, key: Array) -> Shape:
+def _shape(z: Array, u: Array, mass: Array, moments: int, key: bytes) -> Shape:
     z, kept = np.unique(z, return_index=True)
     u, mass = u[kept], mass[kept]
     if not mass.any():
-        return Shape(u, z, _NO_ATOMS, moments, key.tobytes())
+        return Shape(u, z, _NO_ATOMS, moments, key)
     steps = np.stack([u - mass, u], axis=1)
     atoms = steps[mass > 0]
-    return Shape(steps.ravel(), z.repeat(2), atoms, moments, key.tobytes() + atoms.tobytes())
+    return Shape(steps.ravel(), z.repeat(2), atoms, moments, key + atoms.tobytes())
 
 
 @cache

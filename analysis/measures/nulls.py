@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import special
 
+from rmtdist.analysis.measures.bands import envelope
 from rmtdist.analysis.measures.pvalues import kolmogorov_p, simulated_p
 from rmtdist.analysis.measures.sample import Array
 from rmtdist.analysis.measures.shape import Shape, rank_weights
@@ -49,11 +50,10 @@ def _bridge_supremum(path: Array, variance: Array, exponentials: Array, count: i
     return tops.max(axis=1) / 2 - 1 / (6 * count)
 
 
-def simulate_standardized(shape: Shape, count: int, seed: int, draws: int) -> tuple[Array, Array]:
-    """Ranks, and the order statistics there of true samples standardised by their own moments."""
-    ranks, uniforms, _ = uniform_order_statistics(count, seed)
-    z = shape.quantile(uniforms[:draws])
-    return ranks, _restandardize(shape, z, ranks, count)
+@lru_cache(maxsize=4)
+def level_band(count: int, seed: int) -> Array:
+    """The levels between which a true law keeps all the representative order statistics."""
+    return special.expit(envelope(special.logit(uniform_order_statistics(count, seed)[1])))
 
 
 def _restandardize(shape: Shape, z: Array, ranks: Array, count: int) -> Array:
@@ -73,10 +73,20 @@ class LawNull:
     def __init__(self, shape: Shape, count: int, seed: int, draws: int) -> None:
         self.shape, self.count, self.seed, self.draws = shape, count, seed, draws
 
+    def _standardized(self) -> tuple[Array, Array]:
+        """Ranks, and the order statistics there of samples standardised by their own moments."""
+        ranks, uniforms, _ = uniform_order_statistics(self.count, self.seed)
+        z = self.shape.quantile(uniforms[: self.draws])
+        return ranks, _restandardize(self.shape, z, ranks, self.count)
+
+    @cached_property
+    def standardized_band(self) -> tuple[Array, Array]:
+        return envelope(self._standardized()[1])
+
     @cached_property
     def standardized_ks(self) -> Array:
         """Sorted draws of the KS distance after standardising."""
-        ranks, z = simulate_standardized(self.shape, self.count, self.seed, self.draws)
+        ranks, z = self._standardized()
         path = (ranks - 0.5) / self.count - self.shape.cdf(z)
         largest = np.abs(path).max(axis=1) + 0.5 / self.count
         if len(ranks) < self.count:
@@ -145,4 +155,4 @@ class LawNull:
         return float(shape.wasserstein2(z, count, ranks).mean()), float(matched.mean())
 
 
-law_null = lru_cache(maxsize=32)(LawNull)
+law_null = lru_cache(maxsize=16)(LawNull)

@@ -95,8 +95,8 @@ class Shape:
         """The mean of |z − Q| over a slice in which Q passes z."""
         start, end = (rank - 1) / count, rank / count
         cut = np.clip(self.cdf(z), start, end)
-        areas = self._integral(start) + self._integral(end) - 2 * self._integral(cut)
-        return count * (z * (2 * cut - start - end) + areas)
+        to_start, to_cut, to_end = self._integral(np.stack([start, cut, end]))
+        return count * (z * (2 * cut - start - end) + to_start + to_end - 2 * to_cut)
 
     def wasserstein2(self, z: Array, count: int, ranks: Array | None = None) -> Array:
         """W₂, as ``wasserstein``: the distance to the slices' means, plus their own spread."""

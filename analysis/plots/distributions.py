@@ -169,7 +169,7 @@ def paired_scatter(
         raise InputError("A paired scatter needs compare_samples(values, predicted, paired=True).")
     x, y = part.other.values[0, :_MOST_DOTS], part.sample.values[0, :_MOST_DOTS]
     shown = f"first {_MOST_DOTS:,}" if part.sample.count > _MOST_DOTS else None
-    ax.plot(x, y, ".", ms=2.5, mew=0, alpha=0.6, color=INK, label=shown)
+    ax.plot(x, y, ".", ms=4 if len(x) < 1000 else 2.5, mew=0, alpha=0.6, color=INK, label=shown)
     ends = [min(x.min(), y.min()), max(x.max(), y.max())]
     ax.plot(ends, ends, color=COLOURS[0], lw=1, label="equal")
     if np.isfinite(comparison.spearman):

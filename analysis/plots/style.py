@@ -18,6 +18,7 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 9,
     "legend.fontsize": 8,
     "legend.frameon": False,
+    "legend.framealpha": 0.9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.limits": (-3, 5),

@@ -152,7 +152,7 @@ def _along(table: pd.DataFrame, x: str, ax: Axes, quantity: str) -> Axes:
         ax.set_ylabel(f"{quantity} of {plain(table['observable'].iloc[0], 24)}")
     ax.set_xlabel(plain(x))
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="best")
+        ax.legend(loc="best", frameon=True)  # framed, lest its markers pass for data
     return ax
 
 
@@ -168,12 +168,19 @@ def _observed(rows: pd.DataFrame, x: str, ax: Axes, quantity: str) -> None:
 def _residuals(theories: list[pd.DataFrame], x: str, ax: Axes) -> None:
     ax.axhspan(-1.96, 1.96, color="#E4E4E4", lw=0, zorder=0)
     for position, rows in enumerate(theories):
+        if rows["mean_z"].isna().all():
+            continue
         style = {"color": line_style(position)["color"], "zorder": 9 - position / len(theories)}
         label, size = plain(rows["theory"].iloc[0], 30), 1.8 if len(rows) > _MOST_BARS else 3.2
         marker = "osD^"[position % 4]
         ax.plot(rows[x].astype(float), rows["mean_z"], marker, ms=size, mew=0, label=label, **style)
     if any(rows["mean_z"].abs().max() > 20 for rows in theories):
         ax.set_yscale("symlog", linthresh=10, linscale=2)
+        low, high = ax.get_ylim()
+        ticks = [sign * z for sign in (-1, 1) for z in (5, 10, 30, 100, 1e3, 1e4, 1e5)]
+        ticks = [0, *(tick for tick in ticks if low <= tick <= high)]
+        ax.set_yticks(ticks, [f"{tick:g}".replace("-", "−") for tick in ticks])
+    ax.set_ylim(min(ax.get_ylim()[0], -3.5), max(ax.get_ylim()[1], 3.5))
     ax.set_ylabel("error of the mean / SE")
 
 
@@ -208,7 +215,7 @@ def convergence(
     ax.set_xlabel("n, with d in proportion" if along == "n and d" else str(along))
     ax.set_ylabel(_ERROR_LABELS[quantity])
     title = f"{len(shown)} of {len(found)} series" if len(shown) < len(found) else None
-    ax.legend(loc="best", fontsize=7, title=title, title_fontsize=7)
+    ax.legend(loc="upper left", bbox_to_anchor=(0, -0.2), fontsize=7, title=title, title_fontsize=7)
     return ax
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import matplotlib
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import rmtdist
@@ -25,7 +26,7 @@ from rmtdist.analysis.study import Study
 from rmtdist.analysis.text import counted, printable, span, values_text
 from rmtdist.errors import StoreError
 
-_UNDATED = {"png": {"Software": None}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _DPI = 200
 _MOST_CSV_ROWS = 50_000
 _MOST_RUNS = 10
@@ -97,9 +98,7 @@ def _draw(sketch: Sketch, experiment: str, stage: Path, formats: list[str]) -> P
             caption = sketch.draw(figure)
             if caption is None:
                 return None
-            for name in formats:
-                path = stage / "figures" / f"{stem}.{name}"
-                figure.savefig(path, dpi=_DPI, metadata=_UNDATED[name])
+            _save(figure, stage / "figures", stem, formats)
     except (StoreError, OSError):
         raise
     except Exception as error:
@@ -108,6 +107,14 @@ def _draw(sketch: Sketch, experiment: str, stage: Path, formats: list[str]) -> P
         return Picture(sketch.title, reason, authored=False)
     width, height = (figure.get_size_inches() * _DPI * 0.6).round().astype(int)
     return Picture(sketch.title, str(caption), sketch.authored, stem, (width, height))
+
+
+def _save(figure: Figure, folder: Path, stem: str, formats: list[str]) -> None:
+    """``savefig`` would go through the whole figure twice."""
+    FigureCanvasAgg(figure).print_png(folder / f"{stem}.png", pil_kwargs={"compress_level": 3})
+    figure.set_layout_engine("none")
+    for name in set(formats) - {"png"}:
+        figure.savefig(folder / f"{stem}.{name}", metadata=_UNDATED[name])
 
 
 def _free_stem(folder: Path, title: str) -> str:

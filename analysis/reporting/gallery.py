@@ -12,14 +12,16 @@ from matplotlib.figure import Figure
 from rmtdist.analysis import plots
 from rmtdist.analysis.cases import PointCases
 from rmtdist.analysis.columns import column_for, varying
-from rmtdist.analysis.convergence import QUANTITIES, series_of
+from rmtdist.analysis.convergence import QUANTITIES, Series, series_of
 from rmtdist.analysis.digest import Digest
 from rmtdist.analysis.samples import Comparison
 from rmtdist.analysis.summary import severity
 from rmtdist.analysis.text import missing, point_text, printable
+from rmtdist.analysis.verdicts import DISAGREES
 
 _WIDTH, _ROW = 7.0, 2.7
 _MOST_THEORIES = 3
+_MOST_KINDS = 6
 _DISTRIBUTIONS = ("law", "pooled law", "paired", "sample")
 
 
@@ -55,10 +57,11 @@ class Gallery:
             if axes := _grid_axes(own):
                 title = f"{name} against {printable(theory)}: KS across the sweep"
                 yield Sketch(title, partial(self._heatmap, own, *axes))
-        if series_of(rows):
-            yield Sketch(f"{name}: convergence", partial(self._convergence, rows))
+        if found := [series for series in series_of(rows) if series.resolved.any()]:
+            yield Sketch(f"{name}: convergence", partial(self._convergence, rows, found))
         scalars = cases[cases["index"].isna() & (cases["theory_kind"] != "pooled law")]
-        swept = [n for n in varying(scalars) if n != "seed" and _is_number(scalars[n])]
+        swept = [n for n in varying(scalars) if not n.endswith("seed") and _is_number(scalars[n])]
+        swept = [name for name in swept if scalars[name].nunique() > 1]
         if swept:
             x = max(swept, key=lambda parameter: scalars[parameter].nunique())
             yield Sketch(f"{name} along {printable(x)}", partial(self._trend, scalars, x))
@@ -70,15 +73,19 @@ class Gallery:
             for role, row in _typical_and_worst(first):
                 title = f"{name} by index{self.digest.place(row)}{role}"
                 yield Sketch(title, partial(self._profile, self._at(rows, row)))
+        cases = cases[_has_spread(cases)]
         shaped = cases[cases["theory_kind"].isin(_DISTRIBUTIONS) & cases["ks"].notna()]
-        groups = (shaped if len(shaped) else cases[cases["index"].isna()]).groupby(
-            "theory", dropna=False, sort=False
-        )
+        drawn = shaped if len(shaped) else cases[cases["index"].isna()]
+        groups = list(drawn.groupby("theory", dropna=False, sort=False))
         most = _MOST_THEORIES if len(shaped) and vectors.empty else 1
-        for position, (theory, own) in enumerate(list(groups)[:most]):
+        for position, (theory, own) in enumerate(groups[:most]):
             chosen = _typical_and_worst(own)
-            for role, row in chosen if position == 0 and len(shaped) else chosen[:1]:
-                against = "" if missing(theory) else f" against {printable(theory)}"
+            if vectors.empty and (position == 0 or own["spearman"].notna().any()):
+                chosen = _of_each_kind(own) or chosen
+            elif position:
+                chosen = chosen[-1:]
+            for role, row in chosen if len(shaped) else chosen[:1]:
+                against = "" if missing(row["theory_kind"]) else f" against {printable(theory)}"
                 index = "" if missing(row["index"]) else f", index {row['index']}"
                 title = f"{name}{against}{self.digest.place(row)}{index}{role}"
                 yield Sketch(title, partial(self._distribution, row))
@@ -102,13 +109,12 @@ class Gallery:
             f"noise; one comparison in twenty exceeds about 1.6.{averaged}"
         )
 
-    def _convergence(self, rows: pd.DataFrame, figure: Figure) -> str:
-        found = series_of(rows)
+    def _convergence(self, rows: pd.DataFrame, found: list[Series], figure: Figure) -> str:
         along = max(found, key=lambda series: len(series.size)).along
         held = [q for q in QUANTITIES if any((s.quantity, s.along) == (q, along) for s in found)][
             :2
         ]
-        figure.set_size_inches(_WIDTH if len(held) > 1 else 4.5, 3.2)
+        figure.set_size_inches(_WIDTH if len(held) > 1 else 4.5, 3.7)
         for ax, quantity in zip(figure.subplots(1, len(held), squeeze=False)[0], held, strict=True):
             plots.convergence(rows, ax, quantity=quantity, along=along, inputs=self.digest.inputs)
         return (
@@ -201,7 +207,7 @@ def _is_number(column: pd.Series) -> bool:
 
 def _grid_axes(rows: pd.DataFrame) -> tuple[str, str] | None:
     """The two parameters that span the most cells, unless they only move together."""
-    names = varying(rows)
+    names = [name for name in varying(rows) if rows[name].notna().all()]
     points = rows[names].drop_duplicates()
     names.sort(key=lambda name: -points[name].nunique())
     cells = {
@@ -213,9 +219,25 @@ def _grid_axes(rows: pd.DataFrame) -> tuple[str, str] | None:
     return max(grids, key=cells.__getitem__, default=None)
 
 
+def _has_spread(cases: pd.DataFrame) -> pd.Series:
+    """Where a theory gave no z, it found the values constant but for round-off."""
+    varies = np.sqrt(cases["variance"]) > 1e-9 * cases["mean"].abs()
+    return varies & (cases["mean_z"].notna() | cases["mean_p"].isna())
+
+
 def _typical_and_worst(cases: pd.DataFrame) -> list[tuple[str, pd.Series]]:
-    order = np.argsort(np.asarray(severity(cases)), kind="stable")
+    """Points at which nothing varies make dull examples, unless they disagree."""
+    telling = _has_spread(cases) | cases["verdict"].isin(DISAGREES)
+    cases = cases[telling] if telling.any() else cases
     if len(cases) == 1 or cases["theory_kind"].isna().all():
         return [("", cases.iloc[len(cases) // 2])]
+    order = np.argsort(np.asarray(severity(cases)), kind="stable")
     middle = order[(len(cases) - 1) // 2]
     return [(" (typical)", cases.iloc[middle]), (" (worst)", cases.iloc[order[-1]])]
+
+
+def _of_each_kind(cases: pd.DataFrame) -> list[tuple[str, pd.Series]]:
+    """No scheme or architecture is typical of another: if they are few, show each one's worst."""
+    named = [name for name in varying(cases) if not _is_number(cases[name])]
+    kinds = [own for _, own in cases.groupby(named, dropna=False)] if named else []
+    return [_typical_and_worst(own)[-1] for own in kinds] if len(kinds) <= _MOST_KINDS else []
