@@ -3,11 +3,11 @@
 It reads a file at a time and needs neither pandas nor scipy.stats, so it costs next to nothing.
 """
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from rmtdist.analysis import text
 from rmtdist.authoring import Experiment, Moments, Paired, PointMass
 from rmtdist.authoring.predictions import Theory
 from rmtdist.moments import RunningMoments
@@ -17,7 +17,7 @@ MAX_LINES = 100
 _HEADER = ["count", "observable", "mean", "± se", "theory", "z", "variance", "theory", "source"]
 
 
-def closing_table(experiment: Experiment, points: list[tuple[StoredPoint, Mapping]]) -> str:
+def closing_table(experiment: Experiment, points: list[tuple[StoredPoint, dict[str, Any]]]) -> str:
     """``points`` pairs each stored point with the parameter values to show for it."""
     points = [(point, shown) for point, shown in points if point.count]
     if not points:
@@ -25,13 +25,10 @@ def closing_table(experiment: Experiment, points: list[tuple[StoredPoint, Mappin
     notes: dict[str, None] = {}
     rows = [[*points[0][1], *_HEADER]]
     for point, shown in points[:MAX_LINES]:
-        values = [
-            f"{value:g}" if isinstance(value, float) else str(value) for value in shown.values()
-        ]
+        values = [text.value_text(value, {}) for value in shown.values()]
         rows.append([*values, *_cells(experiment, point, notes)])
     filled = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in filled]
-    lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+    lines = text.aligned(list(zip(*filled, strict=True)))
     if len(points) > MAX_LINES:
         lines.append(f"… and {len(points) - MAX_LINES:,} more points.")
     return "\n".join([*lines, *notes])

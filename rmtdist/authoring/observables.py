@@ -60,8 +60,8 @@ def _column(subject: str, value: Any, size: int | None) -> np.ndarray:
         raise ContractError(f"{subject} as complex. Return its real and imaginary parts apart.")
     if array.dtype.kind not in "biuf":
         raise ContractError(f"{subject} as {type(value).__name__}. Return real numbers.")
-    if isinstance(value, np.ma.MaskedArray):
-        array = value.astype(float).filled(np.nan)
+    if type(value).__name__ == "MaskedArray":  # without importing numpy.ma
+        array = np.where(np.ma.getmaskarray(value), np.nan, array)
     rows = array[np.newaxis] if size is None else array
     if rows.ndim not in (1, 2) or len(rows) != (size or 1) or rows.size == 0:
         wanted = "a number or a vector" if size is None else f"shape ({size},) or ({size}, k)"

@@ -90,7 +90,7 @@ class Parameter:
     def _number(self, value: Any) -> int | float:
         if isinstance(value, bool) or not isinstance(value, Real):
             raise self._refusal(value, "a number")
-        if not abs(value) <= sys.float_info.max:
+        if not isinstance(value, Integral) and not math.isfinite(value):
             raise self._refusal(value, "a finite number")
         number = self._whole(value) if self.kind is int else tidy(float(value))
         if limit := self.bounds.broken_by(number):

@@ -73,10 +73,14 @@ def _composed(chosen: Mapping[str, Path]) -> tuple[dict[str, Any], dict[str, Any
         names = " and ".join(map(str, chosen.values()))
         raise InputError(f"Cannot compose {names}: {str(error).splitlines()[0]}") from None
     swept = {key: Written(str(text)) for key, text in (config.hydra.sweeper.params or {}).items()}
-    job: Any = OmegaConf.to_container(
-        OmegaConf.masked_copy(config, [k for k in config if k != "hydra"])
-    )  # type: ignore[misc]
+    job = _plain(config)
+    del job["hydra"]
     return job, {key.lstrip("+"): value for key, value in swept.items()}
+
+
+def _plain(config: DictConfig) -> Any:
+    """As dicts and lists, with interpolations and ``???`` left for later."""
+    return OmegaConf.to_container(config)
 
 
 def _flat(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -104,6 +108,8 @@ def configs(
         if isinstance(part, dict):
             yield {**shared, **_flat(part)}
         else:
-            own = {key: shared[key] for key in _flat(dict(_load(chosen["sweep"]))) if key in shared}  # type: ignore[arg-type]
+            own = {
+                key: shared[key] for key in _flat(_plain(_load(chosen["sweep"]))) if key in shared
+            }
             for config in configs(str(part), machine, (*within, chosen["sweep"].resolve())):
                 yield {**config, **own}

@@ -18,7 +18,7 @@ from rmtdist.cli.jobs import Job, jobs
 from rmtdist.engine import driver
 from rmtdist.engine.interrupts import Interrupted
 from rmtdist.engine.outcome import SweepFailedError
-from rmtdist.engine.plan import Plan, make_plan
+from rmtdist.engine.plan import Plan, make_plan, merged
 from rmtdist.errors import InputError, RmtdistError
 
 FAILED, REFUSED = 1, 2
@@ -62,7 +62,7 @@ def _main(arguments: list[str]) -> int:
         return 0
     if todo[0].replay is not None:
         return _replay(todo, todo[0].replay)
-    plans = [make_plan(job.experiment, job.grid, job.settings) for job in todo]
+    plans = merged([make_plan(job.experiment, job.grid, job.settings) for job in todo])
     return _run(plans, shlex.join(["python", "-m", "rmtdist.sweep", *arguments]))
 
 

@@ -25,7 +25,7 @@ def _steps(start: Any, stop: Any, count: Any) -> list[float]:
     if size % 1 or size < 1:
         raise InputError("its third argument is the number of values, 1 or more")
     check_size(int(size))
-    return [float(low + (high - low) * k / max(1, size - 1)) for k in range(int(size))]
+    return [float(low + (high - low) * k / (size - 1 or 1)) for k in range(int(size))]
 
 
 def _spaced(values: list[float]) -> ChoiceSweep:

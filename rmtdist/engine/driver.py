@@ -35,7 +35,7 @@ def execute(plan: Plan, command: str | None = None, quiet: bool = False) -> tupl
         table, verified = _checked_table(plan, fingerprint, pool, progress)
         result = _tally(plan, table)
         writer = Writer(table, run_record(plan, fingerprint, command))
-        writer.begin(plan.points, plan.realizations)
+        writer.begin([work.point for work in plan.works], plan.wanted)
         if verified and fingerprint:
             writer.note(verified=fingerprint, points=verified)
         Filling(plan, writer, progress, result).run(pool, interrupts)
@@ -72,12 +72,12 @@ def _checked_table(
 
 def _lacks_rows(plan: Plan, table: Table) -> bool:
     held = (table.by_key.get(point.key) for point in plan.points)
-    return any(not p or ranges.missing(p.ranges, plan.realizations) for p in held)
+    return any(not p or ranges.missing(p.ranges, plan.wanted[p.key]) for p in held)
 
 
 def _tally(plan: Plan, table: Table) -> RunResult:
     held = [table.by_key[point.key] for point in plan.points if point.key in table.by_key]
-    reused = sum(ranges.total(ranges.below(point.ranges, plan.realizations)) for point in held)
+    reused = sum(ranges.total(ranges.below(p.ranges, plan.wanted[p.key])) for p in held)
     return RunResult(plan.experiment.name, plan.layout.store, len(plan.points), reused)
 
 
@@ -92,7 +92,8 @@ def preview(plan: Plan) -> tuple[RunResult, list[str]]:
     total, doubted = 0, False
     for label, work in zip(labels, plan.works, strict=True):
         stored, rule = table.by_key.get(work.point.key), stopping_rule(plan, work)
-        pending = ranges.total(ranges.missing(stored.ranges if stored else [], plan.realizations))
+        gaps = ranges.missing(stored.ranges if stored else [], plan.wanted[work.point.key])
+        pending = ranges.total(gaps)
         if stored and stored.segments:
             doubted |= not table.made_by(fingerprint, stored)
             if rule and rule.catch_up(stored) and rule.finished:

@@ -22,7 +22,7 @@ def stopping_rule(plan: Plan, work: Work) -> StoppingRule | None:
     relative, absolute = plan.settings.precision, plan.settings.absolute_precision
     if relative is None and absolute is None:
         return None
-    return StoppingRule(relative, absolute, plan.realizations, work.block)
+    return StoppingRule(relative, absolute, plan.wanted[work.point.key], work.block)
 
 
 class Filling:
@@ -77,9 +77,9 @@ class Filling:
         """Queue the point's missing rows: all of them, or those up to its next checkpoint."""
         key = work.point.key
         stored, rule = self._stored[key], self._rules.get(key)
-        target = rule.catch_up(stored) if rule else self._plan.realizations
+        target = rule.catch_up(stored) if rule else self._plan.wanted[key]
         if rule and rule.finished:
-            self._writer.want([key], target)
+            self._writer.want({key: target})
         gaps = ranges.missing(stored.ranges, target)
         self._result.pending += ranges.total(gaps)
         self._schedule.add(work, gaps, first=work.seconds_per_block is not None)
@@ -119,6 +119,6 @@ class Filling:
             key, reason = short[0]
             self._progress.say(
                 f"{len(short)} of {len(self._rules)} points reached the cap of "
-                f"{self._plan.realizations:,} realizations before the precision asked for. "
+                f"{self._plan.wanted[key]:,} realizations before the precision asked for. "
                 f"At {self._plan.label(self._points[key])}, {reason}."
             )

@@ -1,7 +1,7 @@
 """Checking a whole sweep before any of it is computed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ class Plan:
     works: list[Work]
     points: list[Point]
     inputs: dict[str, InputFile]
-    realizations: int
+    wanted: dict[str, int]  # realizations, by the key of the point
     settings: Settings
     layout: Layout
 
@@ -47,7 +47,7 @@ class Plan:
         rows = [{**point.params, "seed": point.seed} for point in self.points]
         varying = [name for name in rows[0] if any(row[name] != rows[0][name] for row in rows)]
         numeric = [name for name, value in rows[0].items() if type(value) in (int, float)]
-        return varying or numeric[:-1][:4] or ["seed"]
+        return varying or numeric[:-1][:3] or ["seed"]
 
     def check_memory(self, available: int, holder: str) -> None:
         largest = max(range(len(self.works)), key=lambda number: self.works[number].memory)
@@ -68,13 +68,14 @@ def work_at(experiment: Experiment, point: Point) -> Work:
 def make_plan(target: Any, grid: Mapping[str, Any], settings: Settings) -> Plan:
     experiment = find(target)
     points = experiment.points(grid)
+    count = KEYS["realizations"].coerce(settings.realizations or experiment.realizations)
     values = [value for point in points for value in point.params.values()]
     plan = Plan(
         experiment,
         [work_at(experiment, point) for point in points],
         points,
         {str(value): value for value in values if isinstance(value, InputFile)},
-        KEYS["realizations"].coerce(settings.realizations or experiment.realizations),
+        dict.fromkeys((point.key for point in points), count),
         settings,
         Layout(Path(settings.store).expanduser(), experiment.name),
     )
@@ -83,3 +84,25 @@ def make_plan(target: Any, grid: Mapping[str, Any], settings: Settings) -> Plan:
     if not settings.dry_run:
         check_writable(plan.layout)
     return plan
+
+
+def merged(plans: list[Plan]) -> list[Plan]:
+    """Join the plans that differ only in points and counts, so that they share one pool."""
+    groups: dict[Any, list[Plan]] = {}
+    for plan in plans:
+        kernel = plan.experiment.kernel().function
+        groups.setdefault((kernel, replace(plan.settings, realizations=None)), []).append(plan)
+    return [_union(group) for group in groups.values()]
+
+
+def _union(plans: list[Plan]) -> Plan:
+    wanted: dict[str, int] = {}
+    for plan in plans:
+        wanted |= {key: max(count, wanted.get(key, 0)) for key, count in plan.wanted.items()}
+    return replace(
+        plans[0],
+        works=list({work.point.key: work for plan in plans for work in plan.works}.values()),
+        points=list({point.key: point for plan in plans for point in plan.points}.values()),
+        inputs={token: file for plan in plans for token, file in plan.inputs.items()},
+        wanted=wanted,
+    )

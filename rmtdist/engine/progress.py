@@ -1,5 +1,6 @@
 """A progress bar on a terminal or in a notebook, and plain lines in a log."""
 
+import shutil
 import sys
 import time
 from typing import Any
@@ -43,9 +44,9 @@ class Progress:
             return
         if self._bar is None:
             layout = "{desc}: {percentage:3.0f}%|{bar}| {n:,}/{total:,} [{elapsed}{postfix}]"
-            self._bar = tqdm(
-                desc=self._name, total=total, bar_format=layout, leave=False, dynamic_ncols=True
-            )
+            columns, lines = shutil.get_terminal_size()
+            size = {"ncols": columns - 1, "nrows": lines}  # tqdm is silent if a terminal has none
+            self._bar = tqdm(desc=self._name, total=total, bar_format=layout, leave=False, **size)
         self._bar.n, self._bar.total = done, total
         self._bar.set_postfix_str(eta)
 

@@ -34,7 +34,7 @@ def run_record(plan: Plan, fingerprint: str | None, command: str | None) -> dict
         "id": f"{now:%Y%m%dT%H%M%S.%f}-{secrets.token_hex(2)}",
         "started": now.isoformat(timespec="seconds"),
         "command": command[:_LONGEST_COMMAND] + "…" * (len(command) > _LONGEST_COMMAND),
-        "config": {**asdict(plan.settings), "realizations": plan.realizations},
+        "config": {**asdict(plan.settings), "realizations": max(plan.wanted.values())},
         "parameters": plan.kinds,
         "source": source,
         "inputs": {token: file.name for token, file in plan.inputs.items()},

@@ -25,7 +25,7 @@ from rmtdist.errors import ClusterError
 
 JOIN_SECONDS = 40
 START_SECONDS = 180
-SILENCE_SECONDS = 120  # the relay reports every second while the cluster's head answers
+SILENCE_SECONDS = 45  # the relay reports every second while the cluster's head answers
 _LONGEST_FOLDER = 36  # Ray's sockets go under it, and a socket's path has 107 bytes at most
 
 
@@ -34,7 +34,6 @@ def _environment(address: str | None) -> dict[str, str]:
         # Without these, a task on a node whose link was cut hangs for minutes.
         "RAY_grpc_client_keepalive_time_ms": "10000",
         "RAY_grpc_client_keepalive_timeout_ms": "10000",
-        "RAY_NUM_REDIS_GET_RETRIES": "2" if address else "20",
     }
     environment = {
         **defaults,
@@ -78,7 +77,7 @@ class RayExecutor:
         self._address, self._deliver = address, deliver
         self._tasks: dict[int, Task] = {}
         self._numbers = itertools.count()
-        self._heard = time.monotonic()
+        self._heard = self._checked = time.monotonic()
         self._folder = _short_folder()
         self._socket, theirs = socket.socketpair()
         with theirs, Path(self._folder, "relay.log").open("wb") as log:
@@ -119,7 +118,11 @@ class RayExecutor:
         """Raise if Ray has been silent for too long."""
         joining = JOIN_SECONDS if self._address else START_SECONDS
         limit = SILENCE_SECONDS if self.ready else joining
-        if time.monotonic() - self._heard > limit:
+        now = time.monotonic()
+        if now - self._checked > limit / 2:  # this process was itself held up, as by a suspend
+            self._heard = now
+        self._checked = now
+        if now - self._heard > limit:
             raise self._failure(f"no answer in {limit} s")
 
     def close(self) -> None:

@@ -14,6 +14,7 @@ import functools
 import os
 import queue
 import shutil
+import socket
 import sys
 import threading
 import time
@@ -25,6 +26,7 @@ from typing import Any, NoReturn
 import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
+_KNOCK_SECONDS = 10  # long enough for a head that is still starting
 
 
 def _work(job: Any, task: bytes) -> bytes:
@@ -33,7 +35,22 @@ def _work(job: Any, task: bytes) -> bytes:
     return serve(job, task)
 
 
+def _knock(address: str) -> None:
+    """Fail within seconds if nothing listens at HOST:PORT, where Ray would retry for minutes."""
+    host, _, port = address.rpartition("://")[2].rpartition(":")
+    deadline = time.monotonic() + _KNOCK_SECONDS
+    while host and port.isdigit():
+        try:
+            return socket.create_connection((host.strip("[]"), int(port)), _KNOCK_SECONDS).close()
+        except OSError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.5)
+    return None
+
+
 def _connect(options: dict[str, Any]) -> Any:
+    _knock(options["address"] or "")
     import ray
 
     quiet = {"log_to_driver": False, "logging_level": "ERROR"}

@@ -17,6 +17,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+import rmtdist
 from rmtdist.authoring import sources
 from rmtdist.authoring.definition import Experiment
 from rmtdist.authoring.discovery import find
@@ -44,7 +45,8 @@ def pack(experiment: Experiment, inputs: Mapping[str, InputFile]) -> dict[str, A
 
 def _versions(libraries: set[str]) -> dict[str, str | None]:
     installed = sources.installed_distributions()
-    return {"rmtdist": sources.package_digest(), **{k: installed.get(k) for k in sorted(libraries)}}
+    ours = f"{rmtdist.__version__} (code {sources.package_digest()})"
+    return {"rmtdist": ours, **{k: installed.get(k) for k in sorted(libraries)}}
 
 
 def _pickled_kernel(experiment: Experiment, own: set[str]) -> bytes:
@@ -101,7 +103,7 @@ def _unpack(job: dict[str, Any]) -> Worker:
     return Worker(kernel, inputs)
 
 
-class _ShippedModules(MetaPathFinder, SourceLoader):
+class _ShippedModules(MetaPathFinder, SourceLoader):  # type: ignore[misc]
     """Imports the user's modules from the text that came with the job."""
 
     def __init__(self, modules: dict[str, Source]) -> None:

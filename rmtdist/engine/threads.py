@@ -22,6 +22,7 @@ class SingleThreaded:
         }
         self._modules = 0
         os.environ.update(ONE_THREAD)
+        ThreadpoolController().limit(limits=1)  # only a thread that holds a limit may change it
 
     def enforce(self) -> None:
         """Call on the thread that computes, since OpenMP keeps a limit for each thread."""

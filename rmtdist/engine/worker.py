@@ -79,7 +79,7 @@ class Worker:
 
     def _other_generators(self) -> Iterator[Any]:
         """The generators that the experiment could reach besides its ``rng``."""
-        yield from (np.random.get_bit_generator(), random)
+        yield from (np.random.get_bit_generator(), random)  # type: ignore[attr-defined]
         function = inspect.unwrap(self._kernel.function)
         yield from _generators_in(getattr(function, "__globals__", {}))
         yield from _generators_in([c.cell_contents for c in function.__closure__ or ()])

@@ -63,7 +63,7 @@ class Writer:
         self._created: list[str] = []
         self._nbytes = 0
 
-    def begin(self, points: list[Point], wanted: int) -> None:
+    def begin(self, points: list[Point], wanted: Mapping[str, int]) -> None:
         """Record the run, and what it is going to ask for."""
         if not self.table.observables:  # else keep the order of the stored columns
             self.table.kinds = self._run["parameters"]
@@ -71,16 +71,18 @@ class Writer:
             self.table.path.mkdir(exist_ok=True)
         self.note(run=self._run)
         for point in points:
-            params = {k: str(v) if isinstance(v, str) else v for k, v in point.params.items()}
-            self.table.by_key.setdefault(point.key, StoredPoint(point.key, params, point.seed))
-        self.want([point.key for point in points], wanted)
+            planned = StoredPoint(point.key, dict(point.params), point.seed)
+            self.table.by_key.setdefault(point.key, planned)
+        self.want(wanted)
 
-    def want(self, keys: list[str], wanted: int) -> None:
-        changed = [point for key in keys if (point := self.table.by_key[key]).wanted != wanted]
-        for point in changed:
-            point.wanted = wanted
-        if changed:
-            plans = {p.key: {"params": p.params, "seed": p.seed, "wanted": wanted} for p in changed}
+    def want(self, wanted: Mapping[str, int]) -> None:
+        plans = {}
+        for key, count in wanted.items():
+            point = self.table.by_key[key]
+            if point.wanted != count:
+                point.wanted = count
+                plans[key] = {"params": point.params, "seed": point.seed, "wanted": count}
+        if plans:
             self.note(planned=plans)
 
     def fail(self, key: str, failure: Failure) -> None:
