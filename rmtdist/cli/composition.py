@@ -1,5 +1,6 @@
 """Composing ``conf/``, a study and a machine profile with Hydra, once for a whole grid."""
 
+import re
 from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -28,7 +29,7 @@ def summary(path: Path) -> str:
     """The first sentence of a config's opening comment."""
     lines = path.read_text(encoding="utf-8").splitlines()
     comment = " ".join(line[1:].strip() for line in lines if line.startswith("#"))
-    return comment.partition(". ")[0].partition(" Cost:")[0].rstrip(".")
+    return re.split(r"\. (?=[A-Z])| Cost:", comment)[0].rstrip(".")
 
 
 def _locate(group: str, choice: str, beside: Path) -> Path:

@@ -29,7 +29,7 @@ SILENCE_SECONDS = 45  # the relay reports every second while the cluster's head 
 _LONGEST_FOLDER = 36  # Ray's sockets go under it, and a socket's path has 107 bytes at most
 
 
-def _environment(address: str | None) -> dict[str, str]:
+def ray_environment(address: str | None) -> dict[str, str]:
     defaults = {
         # Without these, a task on a node whose link was cut hangs for minutes.
         "RAY_grpc_client_keepalive_time_ms": "10000",
@@ -93,7 +93,7 @@ class RayExecutor:
                 stdout=log,
                 stderr=log,
                 pass_fds=[theirs.fileno()],
-                env=_environment(address),
+                env=ray_environment(address),
                 start_new_session=True,  # Ctrl-C is for the sweep, which first saves its rows
             )
         self._link = Connection(os.dup(self._socket.fileno()))

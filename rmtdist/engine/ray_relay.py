@@ -49,7 +49,7 @@ def _knock(address: str) -> None:
     return None
 
 
-def _connect(options: dict[str, Any]) -> Any:
+def connect(options: dict[str, Any]) -> Any:
     _knock(options["address"] or "")
     import ray
 
@@ -95,7 +95,7 @@ def _report(ray: Any, number: int, future: Future[bytes]) -> tuple[Any, ...]:
 
 
 def _serve(link: Connection, options: dict[str, Any], inbox: queue.SimpleQueue[Any]) -> None:
-    ray = _connect(options)
+    ray = connect(options)
     job = ray.put(options.pop("job"))
     # The sweep retries by itself, so that it can tell which realization keeps failing.
     work = ray.remote(num_cpus=1, max_retries=0, enable_task_events=False)(_work)

@@ -18,6 +18,7 @@ from rmtdist.store import ranges
 from rmtdist.store.ranges import Range
 
 TASK_SECONDS = 0.5
+TASKS_PER_SECOND = 500  # on a larger cluster tasks grow, to keep the driver under this
 MAX_PIECES = 128
 ATTEMPTS = 4  # at a block that takes its worker down
 RESERVE_ABOVE = 256 << 20  # smaller points fit in any worker's share of a node
@@ -94,7 +95,7 @@ class Schedule:
 
     def next_task(self, workers: int) -> Task | None:
         """About half a second of work, and never so much that another worker would go without."""
-        seconds = budget = min(4.0, max(TASK_SECONDS, workers / 500))
+        seconds = budget = min(4.0, max(TASK_SECONDS, workers / TASKS_PER_SECOND))
         share = self._blocks_left if workers == 1 else math.ceil(self._blocks_left / (2 * workers))
         pieces: list[Piece] = []
         memory = 0

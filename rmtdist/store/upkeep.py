@@ -17,7 +17,12 @@ from rmtdist.store.writer import writing_to
 
 
 def check_writable(layout: Layout) -> None:
-    """Refuse a store that plainly cannot be written, without creating anything."""
+    """Refuse a store that plainly cannot be written or kept, without creating anything."""
+    if "/runtime_resources/working_dir_files/" in layout.store.resolve().as_posix():
+        raise InputError(
+            f"store={layout.store} is inside Ray's copy of the working directory, which Ray "
+            "deletes after the job. Give store= an absolute path."
+        )
     for target in (layout.table, layout.private):
         nearest = next(p for p in (target, *target.absolute().parents) if os.path.lexists(p))
         if not nearest.is_dir():

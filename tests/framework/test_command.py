@@ -96,6 +96,7 @@ def test_text_stays_text():
         ("d=64,1000000 n=1000000 sampler=direct", "memory"),
         ("store=/dev/null/results", "not a folder"),
         ("store=/proc/results", "/proc"),
+        ("store=runtime_resources/working_dir_files/job/results", "absolute path"),
         ("realizations=0", "at least 1"),
         ("realizations=1,2", "one value"),
         ("executor=serial ray.address=auto", "Leave out"),

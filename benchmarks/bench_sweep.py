@@ -1,0 +1,72 @@
+"""Whole sweeps, with start-up, storing and the closing table, beside Hydra and plain loops."""
+
+import tempfile
+import timeit
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
+
+import numpy as np
+
+import rmtdist
+from benchmarks import textbook, workloads
+from benchmarks.commands import python, sweep
+from benchmarks.harness import Case, Side
+from rmtdist.spectra import power_law
+
+hydra = partial(python, "-m", "benchmarks.peers.hydra_job", "-m")
+JOBLIB = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
+
+
+def run(*arguments: object, **keys: object) -> None:
+    with tempfile.TemporaryDirectory() as store:
+        rmtdist.run(*arguments, store=store, progress=False, **keys)
+
+
+def loop(d: int, sizes: list[int], count: int) -> None:
+    rng, spectrum = np.random.default_rng(0), power_law(d)
+    for n in sizes:
+        for _ in range(count):
+            textbook.denoiser(rng, spectrum, n, 0.05)
+
+
+def cases() -> Iterator[Case]:
+    if find_spec("hydra_plugins") and find_spec("hydra_plugins.hydra_joblib_launcher"):
+        for name, target, words in (
+            ("the main job", 2, ("n=128,512,2048", "realizations=1000")),
+            ("d=256, 4 × 2,000", 6, ("d=256", "n=128,256,512,1024", "realizations=2000")),
+        ):
+            yield Case(
+                f"command, {name}",
+                Side("rmtdist", partial(sweep, "-m", *words)),
+                Side("Hydra + joblib, textbook loop", partial(hydra, *JOBLIB, *words)),
+                target,
+            )
+    yield Case(
+        "command, 1,000 tiny points",
+        Side("rmtdist", partial(sweep, "-m", "d=8", "n=range(8,1008)", "realizations=10")),
+        Side("Hydra multirun of empty jobs", partial(hydra, "n=range(8,1008)")),
+        10,
+    )
+    large = "d=1000", "n=4000", "realizations=20000", "executor=serial"
+    yield Case(
+        "command, one core, a realization at d=1000, n=4000",
+        Side("rmtdist", partial(sweep, *large), 20_000),
+        Side("textbook loop", partial(loop, 1000, [4000], 5), 5),
+        300,
+    )
+    for d, sizes, count in ((48, [200], 500), (64, [128, 512, 2048], 1000), (300, [150, 900], 200)):
+        yield Case(
+            f"`rmtdist.run`, d={d}, {len(sizes)} × {count:,}",
+            Side("rmtdist", partial(run, "denoiser", {"d": d, "n": sizes}, realizations=count)),
+            Side("textbook loop, storing nothing", partial(loop, d, sizes, count)),
+        )
+
+
+def measurements() -> Iterator[tuple[str, str]]:
+    for label, words, code in (("`--help`", "--help", 0), ("A refusal", "n=0", 2)):
+        yield label, f"{min(sweep(words, code=code).seconds for _ in range(3)):.2f} s"
+    count = 500_000
+    work = partial(run, workloads.empty, realizations=count, executor="serial")
+    seconds = min(timeit.repeat(work, number=1, repeat=3))
+    yield "An empty unbatched realization, stored", f"{1e6 * seconds / count:.1f} µs"
