@@ -3,4 +3,4 @@
 data: ???
 parts:
   - {experiment: split_consistency, n: [30, 100, 300, 1000, 3000, 30000], realizations: 40}
-  - {experiment: shrinkage, n: [300, 1000, 3000], sigma2: 2500, modes: "log:48", realizations: 200}
+  - {experiment: shrinkage, n: [300, 1000, 3000], sigma2: 2500, realizations: 200}

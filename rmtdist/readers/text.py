@@ -13,7 +13,11 @@ import numpy as np
 from rmtdist.readers.columns import feature_columns
 
 _EMPTY = re.compile(r"""[\s,;|"]*(#.*)?""")
-_MISSING = re.compile(r"|na|n/a|#n/a|null|none|-|\?", re.IGNORECASE)
+_ERROR = r"#N/A|#[A-Z/0]+[!?]"  # of a spreadsheet
+_NO_COMMENT = re.compile(rf'""$|"?({_ERROR})')  # pandas writes a lone missing value as ""
+_MISSING = re.compile(rf"|na|n/a|null|none|-|\?|{_ERROR}", re.IGNORECASE)
+_NUMERIC = re.compile(r"""[-+\d\s.,;|"eE]+""")
+_FLAWED = re.compile(r"[-+(<>$€£']*\.?\d\S*")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
 
@@ -43,9 +47,11 @@ def from_text(content: bytes) -> np.ndarray:
     lines = _lines(content)
     if not lines:
         return np.empty(0)
-    dialect = _dialect(lines[-1][1])
-    start = _first_data_line(lines, dialect)
-    body = _without_trailing_separators(lines[start:], dialect)
+    typical = next((line for _, line in lines[::-1] if _NUMERIC.fullmatch(line)), lines[-1][1])
+    dialect = _dialect(typical)
+    start = _first_data_line(lines, dialect, len(dialect.cells(typical.rstrip(",;|\t"))))
+    named = len(dialect.cells(lines[start - 1][1].rstrip(",;|\t"))) if start else 0
+    body = _without_trailing_separators(lines[start:], dialect, named)
     width = len(dialect.cells(body[0][1]))
     columns = list(range(width))
     if start:
@@ -64,7 +70,7 @@ def _lines(content: bytes) -> list[Line]:
     return [
         (number, line.strip(" "))
         for number, line in numbered
-        if not _EMPTY.fullmatch(line) or line.upper().startswith("#N/A")
+        if not _EMPTY.fullmatch(line) or _NO_COMMENT.match(line)
     ]
 
 
@@ -77,26 +83,34 @@ def _dialect(line: str) -> _Dialect:
     return _Dialect("," if "," in unquoted and not spaced else None)
 
 
-def _first_data_line(lines: list[Line], dialect: _Dialect) -> int:
+def _first_data_line(lines: list[Line], dialect: _Dialect, width: int) -> int:
     """The position of the first line that is neither a title nor a header."""
-    width = len(dialect.cells(lines[-1][1].rstrip(",;|\t")))
-    for position, (number, line) in enumerate(lines):
-        cells = [cell for cell in dialect.cells(line) if cell]
-        numbers = sum(map(dialect.is_number, cells))
-        if cells == [str(column) for column in range(len(cells))] and position + 1 < len(lines):
-            if _is_numbered_header(lines[position], lines[position + 1 :], dialect):
-                return position + 1
-        elif not numbers and width == 1 and re.match(r"[-+.]*\d\S*$|#?n/?a$", line, re.IGNORECASE):
-            raise ValueError(f"line {number} holds {line!r}, which is not a number. Correct it.")
-        if numbers == len(cells) or (numbers and len(cells) >= width):
+    for position, line in enumerate(lines):
+        cells = [cell for cell in dialect.cells(line[1]) if cell]
+        counting = cells == [str(column) for column in range(len(cells))]
+        below = lines[position + 1 : position + 100]
+        if counting and below and _is_numbered_header(line, below, dialect):
+            return position + 1
+        if _is_data(cells, dialect, width):
             return position
     raise ValueError("it holds no line of numbers. Save a table of plain numbers.")
+
+
+def _is_data(cells: list[str], dialect: _Dialect, width: int) -> bool:
+    """Whether a line is meant as numbers. A flawed one counts: it must be refused, not skipped."""
+    numbers = sum(dialect.is_number(cell) or bool(_MISSING.fullmatch(cell)) for cell in cells)
+    if len(cells) == width:
+        return numbers > 0 or all(_FLAWED.fullmatch(cell) for cell in cells)
+    if width == 1 and len(cells) == 2 and any("." in c and dialect.is_number(c) for c in cells):
+        return True  # "about 1.5"
+    commented = any("#" in cell for cell in cells) and dialect.is_number(cells[0])
+    return commented or not cells or 2 * numbers > len(cells)
 
 
 def _is_numbered_header(line: Line, below: list[Line], dialect: _Dialect) -> bool:
     """Whether a line "0,1,2…" is the header that pandas gives to unnamed columns."""
     cells = dialect.cells(line[1])
-    fractions = any(re.search(r"\d[.eE]", text) for _, text in below[:100])
+    fractions = any(re.search(r"\d[.eE]", text) for _, text in below)
     if len(cells) > 8 or not cells[0] or (len(cells) > 1 and fractions):
         return True
     if len(cells) > 2 or fractions:
@@ -107,9 +121,12 @@ def _is_numbered_header(line: Line, below: list[Line], dialect: _Dialect) -> boo
     return False
 
 
-def _without_trailing_separators(body: list[Line], dialect: _Dialect) -> list[Line]:
+def _without_trailing_separators(body: list[Line], dialect: _Dialect, named: int) -> list[Line]:
+    """The lines without the empty columns that follow the ``named`` ones."""
     separator = dialect.separator
     while separator and all(line.endswith(separator) for _, line in body):
+        if len(dialect.cells(body[0][1])) == named:
+            break
         body = [(number, line[:-1]) for number, line in body]
     return body
 

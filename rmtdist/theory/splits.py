@@ -47,4 +47,5 @@ def split_averages(eigenvalues: ArrayLike, n: float) -> tuple[float, float]:
     nodes, widths = half_line_nodes(1.0, 1 / max(spectrum[spectrum > 0].min(), 1e-40))
     stretch = 2 * np.outer(nodes, spectrum)
     lost = widths * np.exp(-0.5 * np.log1p(stretch).sum(1)) @ (1 / (1 + stretch)) @ weights
-    return float(1 - lost + 0.5 / n), float(2 * lost)
+    unequal = 1 + 0.5 / n  # E ‖a‖/‖b‖, since n‖a‖²/zᵀΣz ~ χ²(n)
+    return float((1 - lost) * unequal), float(2 * lost * unequal)

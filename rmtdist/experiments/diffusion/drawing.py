@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from rmtdist.authoring import Experiment, PointMass
+from rmtdist.experiments.diffusion.parameters import SHAPES
 from rmtdist.spectra import Array
 
 ERROR_BARS = "Bars are two standard errors."
 MARKERS: dict[str, Any] = {"fmt": "o", "markersize": 3.5, "elinewidth": 0.8}
+BESIDE: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}  # for a legend
 GUIDE: dict[str, Any] = {"color": "0.25", "linestyle": "--", "linewidth": 1}
 _ENOUGH = 4  # realizations
 
@@ -27,7 +29,10 @@ def family(points: Sequence[Any], *varying: str) -> list[Any]:
     for point in usable(points):
         fixed = tuple(item for item in point.params.items() if item[0] not in varying)
         groups[point.seed, fixed].append(point)
-    best = max(groups.values(), key=lambda group: (len(group), group[0].params["d"]), default=[])
+    merit = {key: (len(group), group[0].params["d"]) for key, group in groups.items()}
+    top = max(merit.values(), default=None)
+    tied = [groups[key] for key in groups if merit[key] == top]
+    best = tied[len(tied) // 2] if tied else []  # the middle of a sweep is more typical than an end
     return sorted(best, key=lambda point: [point.params[name] for name in varying])
 
 
@@ -46,8 +51,8 @@ def label(point: Any, name: str) -> str:
 def describe(point: Any, *varying: str) -> str:
     """A sentence that gives the parameters that a figure holds fixed."""
     params = point.params
-    shape = {"power_law": ("alpha", "floor"), "spiked": ("spike", "spikes"), "data": ("data",)}
-    names = ("spectrum", *shape.get(params["spectrum"], ()), "d", "n", "sigma2", "x")
+    source = "spectrum" if params["data"] == "none" else "data"
+    names = (source, *SHAPES.get(params["spectrum"], ()), "d", "n", "sigma2", "x")
     fixed = [f"{name}={params[name]}" for name in names if name in params and name not in varying]
     return f"Here {', '.join(fixed)}."
 

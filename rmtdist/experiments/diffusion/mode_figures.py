@@ -1,7 +1,7 @@
 """Figures of a vector observable, mode by mode, and of how its variance falls with n."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from rmtdist import theory
 from rmtdist.experiments.diffusion.drawing import (
+    BESIDE,
     ERROR_BARS,
     GUIDE,
     MARKERS,
@@ -66,7 +67,7 @@ def _means(
     if not (group := spread_out(family(points, "n"), 5)):
         return None
     population = observable.mean(group[0], "population")
-    if not population.any():
+    if np.count_nonzero(population) < 2:
         return None
     ax, axis = figure.subplots(), _ModeAxis.of(Setting.of(group[0]), population != 0)
     unit = np.where(population != 0, population, 1.0) if relative else np.ones_like(population)
@@ -77,8 +78,8 @@ def _means(
         axis.curve(ax, observable.mean(point, "paper") / unit, color=colour, linewidth=1)
     axis.curve(ax, population / unit, label="infinite data", **GUIDE)
     axis.name(ax)
-    ax.set_ylabel(f"mean of ${observable.symbol}$" + " / its infinite-data value" * relative)
-    ax.legend()
+    ax.set_ylabel(f"mean of ${observable.symbol}$" + ",\nrelative to infinite data" * relative)
+    ax.legend(**BESIDE)
     return (
         "Simulation (markers) and the paper's mean (lines). The gap to the dashed line is the "
         f"over-shrinkage that finite data cause. {ERROR_BARS} {describe(group[0], 'n')}"
@@ -106,7 +107,7 @@ def _variances(
             ax.axvline(peak, color=colour, linestyle=":", linewidth=1)
     axis.name(ax)
     ax.set(yscale="log", ylabel=f"variance of ${observable.symbol}$")
-    ax.legend()
+    ax.legend(**BESIDE)
     peaks = " Dotted lines mark λ = κ, where the anisotropy χ peaks." * noisy
     return (
         f"Variance across training sets: simulation (markers) and corrected theory (lines).{peaks} "
@@ -133,7 +134,7 @@ def decay(ax: Any, group: Sequence[Any], samples: Iterable[Array], **theories: A
     n = np.array([point.params["n"] for point in group], dtype=float)
     against(ax, n, samples, **theories)
     tail, last = n[len(n) // 2 - 1 :], next(iter(theories.values()))[-1]
-    ax.plot(tail, 0.5 * last * n[-1] / tail, label=r"$\propto 1/n$", **GUIDE)
+    ax.plot(tail, 0.25 * last * n[-1] / tail, label=r"$\propto 1/n$", **GUIDE)
     ax.set_xlabel("training samples $n$")
     ax.legend()
 
@@ -166,17 +167,25 @@ def _corrections(
     point = max(points, key=contrast)
     found = observable.summary(point)
     varies = (found.variance > 0) & (observable.variance(point, "paper") > 0)
+    if not varies.any():
+        return None
     axis, unit = _ModeAxis.of(Setting.of(point), varies), np.where(varies, found.mean_se, 1.0)
     figure.set_size_inches(9, 3.8)
     left, right = figure.subplots(1, 2)
-    for name in ("corrected", "paper"):
+    doubled = found.variance / np.where(varies, observable.variance(point, "paper"), np.inf)
+    axis = replace(axis, marked=np.union1d(axis.marked, [np.argmax(doubled)]))
+    for name, fill in (("corrected", "full"), ("paper", "none")):
         score = (found.mean - observable.mean(point, name)) / unit
-        axis.curve(left, score, marker="o", markersize=3.5, linestyle="", label=name)
+        axis.curve(
+            left, score, marker="o", markersize=3.5, linestyle="", fillstyle=fill, label=name
+        )
         predicted = np.where(varies, observable.variance(point, name), 1.0)
-        axis.markers(right, found.variance / predicted, found.variance_se / predicted)
+        axis.markers(
+            right, found.variance / predicted, found.variance_se / predicted, fillstyle=fill
+        )
     left.axhspan(-2, 2, color="0.9", zorder=0)
     left.set_ylabel("(simulated mean − theory) / standard error")
-    left.legend()
+    figure.legend(loc="outside upper center", ncols=2)
     right.axhline(1, **GUIDE)
     right.set_ylabel("simulated variance / theory")
     axis.name(left)

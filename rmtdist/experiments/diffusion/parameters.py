@@ -11,7 +11,7 @@ from rmtdist.errors import InputError
 from rmtdist.readers import read_matrix, read_vector
 
 DEFAULT_D = 64
-_SHAPES = {"power_law": {"alpha": 1.0, "floor": 0.001}, "spiked": {"spike": 10.0, "spikes": 1}}
+SHAPES = {"power_law": {"alpha": 1.0, "floor": 0.001}, "spiked": {"spike": 10.0, "spikes": 1}}
 _MODES = re.compile(r"all|(log:)?[1-9]\d{0,8}|at:\d{1,9}(\+\d{1,9})*")
 _LARGEST = 1e60  # and its inverse: fourth powers of these stay within floating point
 _MAX_D = 1_000_000
@@ -67,7 +67,7 @@ def canonical(params: dict[str, Any], splits: int) -> dict[str, Any]:
     elif isinstance(point["spectrum"], InputFile):
         _check_eigenvalues(point["spectrum"])
     point["d"] = _dimension(point)
-    for shape, defaults in _SHAPES.items():
+    for shape, defaults in SHAPES.items():
         if point["spectrum"] != shape:
             point.update(defaults)
     if "x" in point:

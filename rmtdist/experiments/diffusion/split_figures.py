@@ -1,14 +1,17 @@
 """Figures of two disjoint splits: how their agreement grows, and what they generate."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from rmtdist.experiments.diffusion.drawing import (
     ERROR_BARS,
+    GUIDE,
+    MARKERS,
     Observable,
+    Summary,
     describe,
     family,
     label,
@@ -17,7 +20,7 @@ from rmtdist.experiments.diffusion.drawing import (
 from rmtdist.experiments.diffusion.mode_figures import decay
 from rmtdist.spectra import Array
 
-_THEORIES = ("averaged", "corrected", "paper")
+_THEORIES = ("averaged", "paper")
 
 
 def _shortfall(cosine: Observable, group: Sequence[Any]) -> str:
@@ -31,27 +34,39 @@ def _shortfall(cosine: Observable, group: Sequence[Any]) -> str:
     )
 
 
+def _disagreement(
+    axes: Any, group: Sequence[Any], observable: Observable, gap: Callable[[Any], Any], name: str
+) -> None:
+    """``gap`` of an observable against n and, below that, its ratio to each theory."""
+    top, bottom = axes
+    samples = [gap(observable.values(point)) for point in group]
+    predicted = {each: [gap(observable.mean(p, each)) for p in group] for each in _THEORIES}
+    decay(top, group, samples, **predicted)
+    found = np.transpose([(each.mean, 2 * each.mean_se) for each in map(Summary.of, samples)])
+    for means in predicted.values():
+        bottom.errorbar([point.params["n"] for point in group], *(found / means), **MARKERS)
+    bottom.axhline(1, **GUIDE)
+    bottom.set(xlabel=top.get_xlabel(), ylabel="simulation / theory")
+    top.set(xlabel="", ylabel=name)
+
+
 def agreement(
     cosine: Observable, deviation: Observable, figure: Any, points: Sequence[Any], table: Any
 ) -> str | None:
     """Both measures of disagreement against n."""
     if len(group := family(points, "n")) < 3:
         return None
-    figure.set_size_inches(9, 3.8)
-    left, right = figure.subplots(1, 2)
-    predicted = {name: [1 - cosine.mean(point, name) for point in group] for name in _THEORIES}
-    decay(left, group, (1 - cosine.values(point) for point in group), **predicted)
-    left.set_ylabel(f"1 − {cosine.symbol}")
-    predicted = {name: [deviation.mean(point, name) for point in group] for name in _THEORIES}
-    decay(right, group, map(deviation.values, group), **predicted)
-    right.set_ylabel(f"${deviation.symbol}$")
+    figure.set_size_inches(9, 5.6)
+    left, right = figure.subplots(2, 2, sharex=True, height_ratios=(3, 2)).T
+    _disagreement(left, group, cosine, lambda value: 1 - value, f"1 − {cosine.symbol}")
+    _disagreement(right, group, deviation, lambda value: value, f"${deviation.symbol}$")
     return (
         "Disagreement between the samples a and b that two disjoint splits generate from the same "
         f"noise.{_shortfall(cosine, group)} {ERROR_BARS} {describe(group[0], 'n')}"
     )
 
 
-def _as_pictures(flat: Array) -> Array | None:
+def as_pictures(flat: Array) -> Array | None:
     """Square grey or colour pictures from the last axis, or None if it has no such length."""
     *stack, d = flat.shape
     if (side := math.isqrt(d)) ** 2 == d:
@@ -68,7 +83,7 @@ def pictures(cosine: Observable, figure: Any, points: Sequence[Any], table: Any)
     real = [point for point in points if point.params["data"] != "none"]
     if not (group := spread_out(family(real, "n"), 6)) or group[0].params["d"] < 64:
         return None
-    images = _as_pictures(np.stack([point.facts["examples"] for point in group]))
+    images = as_pictures(np.stack([point.facts["examples"] for point in group]))
     if images is None:
         return None
     low, high = np.quantile(images[-1], [0.02, 0.99])
