@@ -18,7 +18,7 @@ FURTHER = (
     *("mean_z", "mean_p", "variance_ratio", "variance_ratio_low", "variance_ratio_high"),
     *("variance_p", "ks_low", "ks_high", "ks_critical", "anderson_darling", "anderson_darling_p"),
     *("wasserstein_floor", "wasserstein2", "wasserstein2_floor", "standardized_ks_floor"),
-    *("matched_wasserstein_floor", "spearman_low", "spearman_high"),
+    *("matched_wasserstein_floor", "spearman_low", "spearman_high", "beyond_support"),
 )
 
 MEASURES = (*MAIN, *FURTHER)

@@ -129,8 +129,10 @@ def _judge(table: pd.DataFrame, blocks: list[_Block], owner: Array, alpha: float
 
 
 def _annotate(table: pd.DataFrame, constant: Array) -> None:
+    impossible = (table["beyond_support"] > 0) & (table["verdict"] == verdicts.REJECTED)
     for rows, note in (
         (table["nonfinite"] > 0, "Realizations with non-finite values are left out."),
+        (impossible, "Some values lie where the law has next to no mass."),
         (table["verdict"] == verdicts.TOO_FEW, f"A verdict needs {verdicts.FEWEST} realizations."),
         (
             constant & table["theory"].notna(),

@@ -23,7 +23,7 @@ from rmtdist.errors import InputError, suggest
 Parts = list[tuple[Array, AgainstMoments]]
 
 _OF_THE_SAMPLE = ("count", "mean", "mean_se", "variance", "variance_se")
-_DESCRIPTIVE = (*_OF_THE_SAMPLE, "theory_mean", "theory_variance", "mean_error")
+_DESCRIPTIVE: tuple[str, ...] = (*_OF_THE_SAMPLE, "theory_mean", "theory_variance", "mean_error")
 _DESCRIPTIVE += ("ks", "wasserstein", "wasserstein2", "anderson_darling")
 _FEWEST_FOR_INFERENCE = 5
 
@@ -92,10 +92,12 @@ class Comparison:
 
     def _plan(self) -> tuple[str | None, Parts]:
         reference = self.reference
-        if isinstance(reference, Observed):
+        if isinstance(reference, Observed) and not self.pooled:
             return ("paired" if self.paired else "sample"), self._against_sample(reference)
-        if self.paired:
+        if self.paired and not self.pooled:
             raise InputError("paired=True needs a second sample, with a value a realization.")
+        if self.pooled and not (is_law(reference) or getattr(reference, "gaussian", False)):
+            raise InputError("Pooled values are compared with a law.")
         if reference is None:
             return None, self._against_moments(np.nan, np.nan)
         if isinstance(reference, PointMass):
@@ -162,8 +164,6 @@ class Comparison:
 
     def _against_sample(self, other: Observed) -> Parts:
         observed, size = self.observed, self.observed.size
-        if self.pooled:
-            raise InputError("pooled=True compares with a law, not with a second sample.")
         if other.width != observed.width or (
             self.paired and other.realizations != observed.realizations
         ):

@@ -66,7 +66,8 @@ def findings(
             own = rates[(rates["observable"] == observable) & (rates["theory"] == theory)]
             details = [_means(judged, place), _spread(judged), _distribution(rows, place)]
             details += [_shape(rows), _ranks(rows), *([] if exact else _rates(own))]
-        headline = " ".join(filter(None, [_tally(cases, judged), *_hindrances(cases)]))
+        drift = _drift(rows) if verdict in verdicts.AGREES else ""
+        headline = " ".join(filter(None, [_tally(cases, judged), drift, *_hindrances(cases)]))
         found.append(
             Finding(observable, theory, exact, verdict, headline, [*filter(None, details)])
         )
@@ -109,18 +110,30 @@ def _tally(cases: pd.DataFrame, judged: pd.DataFrame) -> str:
 def _size_of_error(off: pd.DataFrame) -> str:
     """Quotes only what is itself clear of the noise."""
     sizes = []
-    biased = off[(off["rms_error"] > 2 * off["rms_error_se"]) | (off["mean_z"].abs() > 5)]
+    clear = off["rms_error"] > 3 * off["rms_error_se"]
+    biased = off[clear | (off["mean_p"] * off["indexes"] < 1e-3)]
     if biased["relative_error"].notna().any():
         sizes.append(f"the mean by up to {percent(biased['relative_error'].max())}")
     elif len(biased):
         sizes.append(f"the mean by up to {number(biased['rms_error'].max())}")
-    ratios = off.loc[off["variance_p"] < 1e-3, "variance_ratio"].dropna()
+    ratios = off.loc[off["variance_p"] * off["indexes"] < 1e-3, "variance_ratio"].dropna()
     if len(ratios) and ratios.min() > 0:
         sizes.append(f"the variance by a factor of up to {max(ratios.max(), 1 / ratios.min()):.3g}")
     distances = off.loc[off["ks"] > off["ks_critical"], "ks"]
     if len(distances):
         sizes.append(f"the distribution by KS up to {number(distances.max(), 2)}")
+    if not sizes and off["beyond_support"].max() > 0:
+        sizes.append("some values lie where the law has next to no mass")
     return f": {', '.join(sizes)}" if sizes else ""
+
+
+def _drift(rows: pd.DataFrame) -> str:
+    """Many small errors, none of which is significant alone."""
+    p = rows["mean_p"].dropna()
+    share = (p < 0.05).mean() if len(p) else 0.0
+    if not len(p) or share < 0.08 + 4 * np.sqrt(0.05 * 0.95 / len(p)) or (p < 0.05).sum() < 5:
+        return ""
+    return f"Yet {percent(share)} of the means miss their 95% intervals, so a small bias is likely."
 
 
 def _hindrances(cases: pd.DataFrame) -> list[str]:
@@ -173,7 +186,8 @@ def _spread(cases: pd.DataFrame) -> str:
     if ratios.empty:
         return ""
     median = " (median over indexes)" if cases["indexes"].max() > 1 else ""
-    return f"The variance is {_range(ratios)} times the predicted one{median}."
+    extent = span(*(f"{ratio:#.3g}".rstrip(".") for ratio in (ratios.min(), ratios.max())))
+    return f"The ratio of observed to predicted variance is {extent}{median}."
 
 
 def _distribution(rows: pd.DataFrame, place: Place) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from rmtdist.analysis.measures import nulls, pvalues
 from rmtdist.analysis.measures.against_moments import AgainstMoments
 from rmtdist.analysis.measures.bands import QQ
-from rmtdist.analysis.measures.law import Gaussian, Law
+from rmtdist.analysis.measures.law import TAIL, Gaussian, Law
 from rmtdist.analysis.measures.sample import Array, Sample, by_rows
 from rmtdist.analysis.measures.shape import Shape
 from rmtdist.errors import InputError
@@ -186,8 +186,28 @@ class AgainstLaw(LawDistances):
     @property
     def p_value(self) -> Array:
         """A general law may have tails too heavy for a test of its moments to be trusted."""
-        moments = (self.mean_p, self.variance_p) if isinstance(self.law, Gaussian) else ()
-        return pvalues.combine(self.ks_p, self.anderson_darling_p, *moments)
+        tests = [self.ks_p, self.anderson_darling_p]
+        if isinstance(self.law, Gaussian):
+            z = self.mean_error * np.sqrt(self._length) / self.law.scale
+            ratio = self.sample.variance / self.theory_variance
+            tests += pvalues.gaussian_moments_p(z, ratio, self._length)
+        beyond = np.where(self.beyond_support > 0, 2 * TAIL * self._length, 1.0)
+        return np.minimum(pvalues.combine(*tests), beyond)
+
+    @cached_property
+    def beyond_support(self) -> Array:
+        """How many values lie where the law has no mass to speak of. KS would miss a few."""
+
+        def count(rows: Array | slice, shape: Shape) -> Array:
+            low, high = shape.q[[0, -1], None] + np.array([[-1e-6], [1e-6]])
+            centre, scale = self.law.centre[rows], self.law.scale[rows]
+            ordered = self.sample.sorted[rows]
+            low, high = centre + scale * low, centre + scale * high
+            if np.all((ordered[:, 0] >= low) & (ordered[:, -1] <= high)):
+                return np.zeros(len(ordered))
+            return ((ordered < low[:, None]) | (ordered > high[:, None])).sum(axis=1)
+
+        return self._by_shape(count)
 
     def qq(self, standardized: bool) -> QQ:
         ranks = nulls.representative_ranks(self._length)

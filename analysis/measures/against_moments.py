@@ -3,9 +3,10 @@
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from rmtdist.analysis.measures.bands import QQ
-from rmtdist.analysis.measures.pvalues import combine, student_p, student_quantile
+from rmtdist.analysis.measures.pvalues import binomial_p, combine, student_p, student_quantile
 from rmtdist.analysis.measures.sample import Array, Sample
 from rmtdist.errors import InputError
 
@@ -43,15 +44,29 @@ class AgainstMoments:
 
     @property
     def mean_error_se(self) -> Array:
-        return np.where(np.isnan(self.theory_mean), np.nan, self._errors.mean_se)
+        """Of an event that never came, or always did, only the theory tells the noise."""
+        error, chance = self._errors.mean_se, self.theory_mean
+        binomial = np.sqrt(chance * (1 - chance) / self.sample.count)
+        return np.select([np.isnan(chance), self._event & (error == 0)], [np.nan, binomial], error)
+
+    def _mean_error_bound(self, side: int) -> Array:
+        """Student's interval; for the probability of an event, Clopper and Pearson's."""
+        count = self.sample.count
+        bound = self.mean_error + side * student_quantile(count) * self.mean_error_se
+        if (event := self._event).any():
+            seen = np.round(self.sample.mean[event] * count)
+            seen = seen if side < 0 else count - seen
+            least = np.nan_to_num(special.betaincinv(seen, count - seen + 1, 0.025))
+            bound[event] = (least if side < 0 else 1 - least) - self.theory_mean[event]
+        return bound
 
     @property
     def mean_error_low(self) -> Array:
-        return self.mean_error - student_quantile(self.sample.count) * self.mean_error_se
+        return self._mean_error_bound(-1)
 
     @property
     def mean_error_high(self) -> Array:
-        return self.mean_error + student_quantile(self.sample.count) * self.mean_error_se
+        return self._mean_error_bound(1)
 
     @cached_property
     def constant(self) -> Array:
@@ -62,7 +77,9 @@ class AgainstMoments:
         """
         spread, predicted = self.sample.std, np.sqrt(self.theory_variance)
         if_unstated = np.isnan(predicted) & (spread <= self._tolerance / 100)
-        return if_unstated | ((predicted <= 1e-13 * self.size) & (spread <= self._tolerance))
+        return if_unstated & ~self._event | (
+            (predicted <= 1e-13 * self.size) & (spread <= self._tolerance)
+        )
 
     @property
     def _tolerance(self) -> float:
@@ -71,20 +88,47 @@ class AgainstMoments:
         return 1e-13 if all_zero else 1e-7 * self.size
 
     @property
-    def mean_z(self) -> Array:
+    def _t(self) -> Array:
         rounding = np.abs(self.mean_error) <= 1e-13 * (np.abs(self.theory_mean) + self.sample.std)
-        z = np.where(rounding, 0.0, self.mean_error / self.mean_error_se)
-        return np.where(self.constant, np.nan, z)
+        return np.where(rounding, 0.0, self.mean_error / self.mean_error_se)
+
+    @property
+    def mean_z(self) -> Array:
+        t = self._t
+        return np.where(self.constant | np.isinf(t), np.nan, t)
 
     def _mean_test(self) -> Array:
-        return student_p(self.mean_z, self._errors.skewness, self.sample.count)
+        """A sample that has missed its rare large values understates its own standard error, so
+        the error must also stand out against the predicted variance, where that is larger."""
+        count = self.sample.count
+        p = student_p(self._t, self._errors.skewness, count)
+        larger = (self.theory_variance > 2 * self.sample.variance) & np.isfinite(
+            self.theory_variance
+        )
+        score = self.mean_error / np.sqrt(self.theory_variance / count)
+        return np.where(larger, np.fmax(p, special.erfc(np.abs(score) / np.sqrt(2))), p)
+
+    @cached_property
+    def _event(self) -> Array:
+        """Where the values are 0 or 1 and the theory predicts a probability."""
+        event = (
+            (self.theory_mean > 0)
+            & (self.theory_mean < 1)
+            & np.isin(self.sample.values[:, 0], (0, 1))
+        )
+        event[event] = np.isin(self.sample.values[event], (0, 1)).all(axis=1)
+        return event
 
     @cached_property
     def mean_p(self) -> Array:
-        agrees = np.where(
-            np.isnan(self.mean_error), np.nan, abs(self.mean_error) <= self._tolerance
-        )
-        return np.where(self.constant, agrees, self._mean_test())
+        agrees = np.abs(self.mean_error) <= self._tolerance
+        p = np.where(self.constant, agrees, self._mean_test())
+        if (event := self._event).any():
+            count = self.sample.count
+            p[event] = binomial_p(
+                np.round(self.sample.mean * count)[event], count, self.theory_mean[event]
+            )
+        return np.where(np.isnan(self.mean_error), np.nan, p)
 
     @property
     def variance_ratio(self) -> Array:
@@ -107,10 +151,18 @@ class AgainstMoments:
 
     @property
     def variance_p(self) -> Array:
-        sample = self.sample
-        t = (sample.variance - self.theory_variance) / sample.variance_se
+        """A variance that looks too small may only have missed its tails. It must also stand out
+        on the log scale, with the fewer degrees of freedom the more a few values dominate it."""
+        sample, predicted = self.sample, self.theory_variance
+        t = (sample.variance - predicted) / sample.variance_se
         p = student_p(t, sample.variance_skewness, sample.count)
-        return np.where(self.constant, np.nan, np.where(self.theory_variance == 0, 0.0, p))
+        freedom = sample.count / np.maximum(2 * sample.variance_skewness**2, 4)
+        log_t = np.log(sample.variance / predicted) / self._log_variance_se
+        p = np.where(t < 0, np.fmax(p, 2 * special.stdtr(freedom, -np.abs(log_t))), p)
+        bernoulli = self.theory_mean * (1 - self.theory_mean)
+        follows_from_mean = self._event & np.isclose(predicted, bernoulli, rtol=0.1, atol=0)
+        untestable = self.constant | np.isinf(predicted) | follows_from_mean
+        return np.where(untestable, np.nan, np.where(predicted == 0, 0.0, p))
 
     @property
     def p_value(self) -> Array:

@@ -8,15 +8,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from rmtdist.analysis.measures import pvalues
 from rmtdist.analysis.measures.against_law import LawDistances
-from rmtdist.analysis.measures.bands import QQ, envelope
+from rmtdist.analysis.measures.bands import QQ
 from rmtdist.analysis.measures.sample import Array, PooledSample
 
 _DRAWS = 999
 _MOST_GROUPS = 256
-_LEVELS = (1 - np.cos(np.linspace(0, np.pi, 386)[1:-1])) / 2
+
+
+def _levels(count: int) -> Array:
+    """Probabilities that crowd towards 0 and 1."""
+    return (1 - np.cos(np.linspace(0, np.pi, count + 2)[1:-1])) / 2
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,27 @@ class _Resampled:
     levels: Array
     noise: Array
     p: float
+    rough: bool
 
     @cached_property
     def suprema(self) -> Array:
-        return np.abs(self.noise).max(axis=1)
+        """A rough path rises further between the points, by Siegmund's 0.58 of a step's spread."""
+        steps = np.diff(self.noise[:100], axis=1).std(axis=0)
+        overshoot = 0.5826 * np.minimum(np.append(steps, 0), np.append(0, steps))
+        return (np.abs(self.noise) + self.rough * overshoot).max(axis=1)
+
+    def band(self, levels: Array, step: float) -> tuple[Array, Array]:
+        """Bounds on the quantiles at ``levels``, by inverting a simultaneous band on Fₙ.
+
+        Its width follows the largest spread nearby: one point's own is too noisy an estimate.
+        """
+        padded = np.pad(self.noise.std(axis=0), 8, mode="edge")
+        spread = sliding_window_view(padded, 17).max(axis=1) + step
+        width = spread * np.quantile((np.abs(self.noise) / spread).max(axis=1), 0.95)
+        upper = np.maximum.accumulate(self.levels + width)
+        lower = np.minimum.accumulate((self.levels - width)[::-1])[::-1]
+        points = np.concatenate([[-np.inf], self.points, [np.inf]])
+        return points[np.searchsorted(upper, levels)], points[np.searchsorted(lower, levels) + 1]
 
     @property
     def area(self) -> float:
@@ -39,6 +61,11 @@ class _Resampled:
 
 class AgainstPooled(LawDistances):
     sample: PooledSample
+
+    @cached_property
+    def _grid(self) -> Array:
+        """Fine enough to tell the entries of one realization apart."""
+        return _levels(np.clip(3 * self._length // self.sample.count, 384, 4096))
 
     @cached_property
     def _groups(self) -> Array:
@@ -56,39 +83,45 @@ class AgainstPooled(LawDistances):
         counts = np.bincount(cells, minlength=len(self._shares) * width).reshape(-1, width)
         return counts.cumsum(axis=1)[:, :-1] / self._length - np.outer(self._shares, levels)
 
-    def _resample(self, deviations: Array, points: Array, levels: Array) -> _Resampled:
-        """The test keeps the theory's own error in the signed terms; the floor takes it out."""
+    @cached_property
+    def _signs(self) -> Array:
         rng = np.random.default_rng([self.seed, self.sample.count])
-        signs = 2.0 * rng.integers(2, size=(_DRAWS, len(deviations))) - 1
+        return 2.0 * rng.integers(2, size=(_DRAWS, len(self._shares))) - 1
+
+    def _resample(
+        self, values: Array, points: Array, levels: Array, refit: Array | float = 0.0
+    ) -> _Resampled:
+        """The test keeps the theory's own error in the signed terms; the floor takes it out."""
+        deviations = self._deviations(values, points, levels)
         total = deviations.sum(axis=0)
-        flipped = signs @ deviations
-        variance = (deviations**2).sum(axis=0).max()
+        flipped = self._signs @ deviations + refit
+        variance = np.vecdot(flipped.T, flipped.T).max() / _DRAWS
         p = pvalues.resampled_p(np.abs(total).max(), np.abs(flipped).max(axis=1), variance)
-        flipped -= np.outer(signs @ self._shares, total)
-        return _Resampled(points, levels, flipped / np.sqrt(1 - self._shares @ self._shares), p)
+        flipped -= np.outer(self._signs @ self._shares, total)
+        flipped /= np.sqrt(1 - self._shares @ self._shares)
+        return _Resampled(points, levels, flipped, p, rough=not self.law.discrete)
 
     @cached_property
     def _raw(self) -> _Resampled:
         law = self.law
-        points = law.centre + law.scale * law.shapes[0][1].quantile(_LEVELS)
+        points = law.centre + law.scale * law.shapes[0][1].quantile(self._grid)
         points = np.unique(law.snap(points[None, :]))
         before_atoms = np.nextafter(points[law.mass(points[None, :])[0] > 0], -np.inf)
         points = np.union1d(points, before_atoms)
         snapped = law.snap(points[None, :])
         levels = (law.cdf(snapped) - law.mass(snapped) * (points < snapped))[0]
-        values = law.snap(self.sample.values)[0]
-        return self._resample(self._deviations(values, points, levels), points, levels)
+        return self._resample(law.snap(self.sample.values)[0], points, levels)
 
     @cached_property
     def _standardized(self) -> _Resampled:
-        """Each group also moves the fitted mean and variance, and with them the whole curve."""
-        points = self.law.shapes[0][1].quantile(_LEVELS)
+        """Each draw also moves the fitted mean and variance, and with them the whole curve."""
+        shape = self.law.shapes[0][1]
+        points = shape.quantile(self._grid)
         z = (self.sample.values[0] - self.sample.mean) / self.sample.std
-        shift = np.bincount(self._groups, z) / self._length
-        stretch = np.bincount(self._groups, z * z - 1) / (2 * self._length)
-        density = np.gradient(_LEVELS) / np.maximum(np.gradient(points), 1e-12)
-        refit = density * (shift[:, None] + np.outer(stretch - stretch.mean(), points))
-        return self._resample(self._deviations(z, points, _LEVELS) + refit, points, _LEVELS)
+        shift = self._signs @ np.bincount(self._groups, z) / self._length
+        stretch = self._signs @ np.bincount(self._groups, z * z - 1) / (2 * self._length)
+        moved = shift[:, None] + np.outer(1 + stretch, points)
+        return self._resample(z, points, self._grid, refit=shape.cdf(moved) - self._grid)
 
     @property
     def _standardizable(self) -> bool:
@@ -113,8 +146,10 @@ class AgainstPooled(LawDistances):
     @property
     def wasserstein2_floor(self) -> Array:
         raw, quantile = self._raw, self.law.shapes[0][1].quantile
-        noise = np.array([np.interp(_LEVELS, raw.levels, draw) for draw in raw.noise[:50]])
-        squares = np.trapezoid((quantile(_LEVELS + noise) - quantile(_LEVELS)) ** 2, _LEVELS)
+        noise = np.array([np.interp(self._grid, raw.levels, draw) for draw in raw.noise[:50]])
+        edge = 0.5 / self._length
+        moved, fixed = (quantile(np.clip(self._grid + s, edge, 1 - edge)) for s in (noise, 0))
+        squares = np.trapezoid((moved - fixed) ** 2, self._grid)
         return self.law.scale * np.sqrt(squares).mean()
 
     @property
@@ -131,6 +166,11 @@ class AgainstPooled(LawDistances):
         unit = self._standardized.area if self._standardizable else self._raw.area / self.law.scale
         return self._in_sample_units(unit)
 
+    @cached_property
+    def _event(self) -> Array:
+        """Dependent events are not binomial."""
+        return np.zeros(1, bool)
+
     @property
     def variance_p(self) -> Array:
         t = (self.sample.variance - self.theory_variance) / self.sample.variance_se
@@ -144,9 +184,9 @@ class AgainstPooled(LawDistances):
         shape = self._require_shape() if standardized else self.law.shapes[0][1]
         resampled = self._standardized if standardized else self._raw
         values = self.sample.standardized if standardized else self.law.snap(self.sample.sorted)
-        levels = _LEVELS[np.minimum(_LEVELS, 1 - _LEVELS) * self._length >= 5][::3]
-        below, above = (np.interp(levels, resampled.levels, b) for b in envelope(resampled.noise))
-        step = 1 / self._length
-        curves = shape.quantile(np.stack([levels, levels - above - step, levels - below + step]))
-        theory, low, high = curves if standardized else self.law.centre + self.law.scale * curves
-        return QQ(levels, theory, values[0, (levels * self._length).astype(int)], low, high)
+        levels = _levels(120)
+        ranks = np.unique((levels * self._length).astype(int))
+        ranks = ranks[(ranks >= 5) & (ranks < self._length - 5)] if len(ranks) > 20 else ranks
+        levels = (ranks + 0.5) / self._length
+        theory = shape.quantile(levels) if standardized else self.law.ppf(levels)[0]
+        return QQ(levels, theory, values[0, ranks], *resampled.band(levels, 1 / self._length))

@@ -88,11 +88,16 @@ class AgainstSample(AgainstMoments):
     def _log_variance_se(self) -> Array:
         return np.hypot(super()._log_variance_se, self.other.variance_se / self.other.variance)
 
+    @cached_property
+    def _event(self) -> Array:
+        """The second sample's mean is an estimate, not a probability to test against."""
+        return np.zeros(self._rows, bool)
+
     def _two_sided(self, t: Array) -> Array:
         return pvalues.student_p(t, np.zeros(1), self.fewest)
 
     def _mean_test(self) -> Array:
-        return self._two_sided(self.mean_z)
+        return self._two_sided(self._t)
 
     @property
     def variance_p(self) -> Array:
@@ -190,8 +195,13 @@ class AgainstSample(AgainstMoments):
         return np.array([self._test(_standardized_ks, self._pair(i, True), ks) for i, ks in tests])
 
     def _true_pair(self, row: int) -> tuple[Array, Array]:
-        """Samples to deal from in which the prediction has been given the sample's own law."""
+        """Samples to deal from, in which the prediction has been moved onto the sample.
+
+        It is given the sample's mean and variance; or its very quantiles, where atoms must meet.
+        """
         values, predicted = self._pair(row)
+        if self._has_shape[row] and not self._tied[row]:
+            return values, self.sample.mean[row] + self.sample.std[row] * self._pair(row, True)[1]
         ranks = np.argsort(np.argsort(predicted, kind="stable"))
         return values, self.sample.sorted[row, ranks * len(values) // len(predicted)]
 
@@ -247,7 +257,9 @@ class AgainstSample(AgainstMoments):
             return ordered[:, (levels * values.shape[1]).astype(int)]
 
         draws = int(np.clip(20_000_000 // self.sample.count, 199, _MOST_DRAWS))
-        pair = self._pair(0, True) if standardized else self._true_pair(0)
+        # Dealing the values as they are is exact, but far from the null it mixes two scales.
+        far = not standardized and self.ks[0] > 2 * self.ks_critical[0]
+        pair = self._true_pair(0) if far else self._pair(0, standardized)
         gaps = self._resample(lambda a, b: quantiles(a) - quantiles(b), pair, draws, 2)
         low, high = envelope(gaps)
         theory = quantiles(self.other.values)[0]

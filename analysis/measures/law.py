@@ -12,6 +12,7 @@ from rmtdist.analysis.measures.shape import Shape
 from rmtdist.errors import InputError
 
 _LEVELS = special.ndtr(np.linspace(-7, 7, 129))
+TAIL = float(_LEVELS[0])  # the mass beyond each end of a table
 _NO_ATOMS = np.empty((0, 2))
 _MOST_RECENT = 16
 _recent_shapes: dict[bytes, Shape] = {}

@@ -56,6 +56,20 @@ def student_p(t: Array, skewness: Array, count: int) -> Array:
     return 2 * special.stdtr(count - 1, -np.abs(symmetric))
 
 
+def binomial_p(successes: Array, count: int, probability: Array) -> Array:
+    """Twice the smaller tail of the binomial law."""
+    below = special.bdtr(successes, count, probability)
+    above = special.bdtr(count - successes, count, 1 - probability)
+    return np.minimum(1.0, 2 * np.minimum(below, above))
+
+
+def gaussian_moments_p(z: Array, variance_ratio: Array, count: int) -> tuple[Array, Array]:
+    """The exact tests of a Gaussian sample's mean, given as a z-score, and of its variance."""
+    chi2 = (count - 1) * variance_ratio
+    tail = np.minimum(special.chdtr(count - 1, chi2), special.chdtrc(count - 1, chi2))
+    return special.erfc(np.abs(z) / np.sqrt(2)), 2 * tail
+
+
 def student_quantile(count: int) -> float:
     """Half the width of a 95% interval for a mean, in standard errors."""
     return special.stdtrit(count - 1, 0.975)

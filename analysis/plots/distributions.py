@@ -52,9 +52,16 @@ def histogram(
         for position in mean:
             ax.axvline(position, color=COLOURS[0], label=f"{label}: mean")
     ax.set_xlabel(plain(name, 40) + (", standardised" if view == "standardized" else ""))
+    _few_ticks(ax)
     ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
     ax.legend(loc="upper right")
     return ax
+
+
+def _few_ticks(ax: Axes) -> None:
+    """Labels such as 0.0125 would collide at matplotlib's usual spacing."""
+    if ax.get_xscale() == "linear":
+        ax.locator_params(axis="x", nbins=5)
 
 
 def _view(part: AgainstMoments, view: View) -> tuple[Array, float, float]:
@@ -81,6 +88,9 @@ def _bins(ax: Axes, values: Array, also: Array) -> Array:
     if low > 0 and high > 25 * np.median(values):
         ax.set_xscale("log")
         return np.geomspace(low, high, count + 1)
+    bulk = np.quantile(values, [0.05, 0.95])
+    if np.ptp(bulk) > 0 and np.ptp(ends[:2]) > 8 * np.ptp(bulk):  # a few values would set the scale
+        low, high = max(low, bulk[0] - np.ptp(bulk)), min(high, bulk[1] + np.ptp(bulk))
     margin = max(0.02 * (high - low), 1e-9 * abs(high)) or 0.5
     start = max(low - margin, min(low, values[0])) if high - low > margin else low - margin
     return np.linspace(start, high + margin, count + 1)
@@ -93,7 +103,9 @@ def _density(ax: Axes, values: Array, edges: Array, total: int) -> Array:
 
 def _bars(ax: Axes, values: Array, edges: Array, total: int) -> float:
     density = _density(ax, values, edges, total)
-    ax.stairs(density, edges, fill=True, color=FILL, label="sample")
+    unseen = np.mean((values < edges[0]) | (values > edges[-1]))
+    label = f"sample ({unseen:.1%} off the axis)" if unseen > 0.003 else "sample"
+    ax.stairs(density, edges, fill=True, color=FILL, label=label)
     ax.set_ylabel("density per decade" if ax.get_xscale() == "log" else "density")
     return float(density.max())
 
@@ -142,14 +154,17 @@ def qq(
 ) -> Axes:
     """Quantile against quantile. A true theory keeps every point in the band 95% of the time."""
     ax, data = axes(ax), comparison.qq(standardized)
-    ax.fill_between(data.theory, data.low, data.high, color=BAND, lw=0, label="95% band")
+    shown = np.concatenate([data.theory, data.sample])
+    reach = shown.min() - np.ptp(shown) / 4, shown.max() + np.ptp(shown) / 4
+    low, high = np.clip([data.low, data.high], *reach)
+    ax.fill_between(data.theory, low, high, color=BAND, lw=0, label="95% band")
     ax.plot(data.theory, data.theory, color=COLOURS[0], lw=1, label="equal quantiles")
     ax.plot(data.theory, data.sample, ".", ms=3, color=INK)
-    positive = np.concatenate([data.theory, data.sample])
-    positive = positive[positive != 0]
+    positive = shown[shown != 0]
     if spans_decades(positive, 25) and positive.max() > 25 * np.median(positive):
-        ax.set_xscale("log", nonpositive="mask")
-        ax.set_yscale("log", nonpositive="mask")
+        limits = positive.min() / 2, positive.max() * 2
+        ax.set(xscale="log", yscale="log", xlim=limits, ylim=limits)
+    _few_ticks(ax)
     kind = "standardised quantile" if standardized else "quantile"
     ax.set(xlabel=f"{plain(theory, 24)}: {kind}", ylabel=f"{plain(name, 24)}: {kind}")
     ax.legend(loc="upper left")
@@ -175,6 +190,7 @@ def paired_scatter(
     if np.isfinite(comparison.spearman):
         interval = f"{comparison.spearman_low:.2f} to {comparison.spearman_high:.2f}"
         ax.plot([], [], " ", label=f"Spearman {comparison.spearman:.2f} ({interval})")
+    _few_ticks(ax)
     ax.set(xlabel=plain(theory, 40), ylabel=plain(name, 40))
     ax.legend(loc="upper left")
     return ax

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import cycler
 from matplotlib.axes import Axes
+from matplotlib.rcsetup import cycler
 
 from rmtdist.analysis.text import printable
 
@@ -18,7 +18,6 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 9,
     "legend.fontsize": 8,
     "legend.frameon": False,
-    "legend.framealpha": 0.9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.limits": (-3, 5),

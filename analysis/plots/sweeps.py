@@ -1,7 +1,7 @@
 """Figures of the comparison table: across parameters, across indexes, and across sizes."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -86,11 +86,11 @@ def profile(
     table: pd.DataFrame,
     ax: Axes | None = None,
     *,
-    quantity: Literal["mean", "variance", "z"] = "mean",
+    quantity: str = "mean",
 ) -> Axes:
     """A vector observable at one point, index by index, with 95% error bars and each theory.
 
-    ``quantity="z"`` shows each theory's error of the mean in standard errors instead.
+    ``quantity`` is "mean", "variance", or "z" for each theory's error in standard errors.
     """
     table = table[table["index"].notna()]
     _only(table, "experiment", "observable")
@@ -100,7 +100,7 @@ def profile(
         ax.set_xscale("symlog", linthresh=1, linscale=0.3)
         ax.set_xlim(left=table["index"].min() - 0.3)
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     return ax
 
 
@@ -109,7 +109,7 @@ def trend(
     ax: Axes | None = None,
     *,
     x: str,
-    quantity: Literal["mean", "variance", "z"] = "mean",
+    quantity: str = "mean",
 ) -> Axes:
     """A scalar observable along the parameter ``x``, with 95% error bars and each theory."""
     _only(table, "experiment", "observable")
@@ -119,6 +119,8 @@ def trend(
     ax = _along(table[values.notna()], x, axes(ax), quantity)
     if spans_decades(values.dropna(), 8):
         _log_axis(ax, values.dropna().unique())
+    else:
+        ax.locator_params(axis="x", nbins=6, integer=pd.api.types.is_integer_dtype(values))
     return ax
 
 
@@ -149,10 +151,13 @@ def _along(table: pd.DataFrame, x: str, ax: Axes, quantity: str) -> Axes:
                 )
         if spans_decades(table[quantity], 30) and not spans_decades(table[quantity], 1e14):
             ax.set_yscale("log", nonpositive="mask")
+        else:
+            ax.ticklabel_format(axis="y", scilimits=(-6, 7), useOffset=False)
         ax.set_ylabel(f"{quantity} of {plain(table['observable'].iloc[0], 24)}")
     ax.set_xlabel(plain(x))
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="best", frameon=True)  # framed, lest its markers pass for data
+    if ax.get_legend_handles_labels()[0]:  # above the axes, lest its markers pass for data
+        tight: dict[str, Any] = {"columnspacing": 1, "handletextpad": 0.4, "handlelength": 1.6}
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderpad=0, **tight)
     return ax
 
 
@@ -188,13 +193,14 @@ def convergence(
     table: pd.DataFrame,
     ax: Axes | None = None,
     *,
-    quantity: Literal["mean", "variance", "ks"] = "mean",
+    quantity: str = "mean",
     along: str | None = None,
     inputs: Mapping[str, str] | None = None,
 ) -> Axes:
     """Each asymptotic theory's error against n or d on logarithmic axes, with its fitted power.
 
-    Where the error is within its noise, an open triangle marks the most that it could be.
+    ``quantity`` is "mean", "variance" or "ks". Where the error is within its noise, an open
+    triangle marks the most that it could be.
     """
     _only(table, "experiment", "observable")
     found = [series for series in series_of(table) if series.quantity == quantity]

@@ -17,7 +17,7 @@ from rmtdist.analysis.digest import Digest
 from rmtdist.analysis.samples import Comparison
 from rmtdist.analysis.summary import severity
 from rmtdist.analysis.text import missing, point_text, printable
-from rmtdist.analysis.verdicts import DISAGREES
+from rmtdist.analysis.verdicts import DISAGREES, TOO_FEW
 
 _WIDTH, _ROW = 7.0, 2.7
 _MOST_THEORIES = 3
@@ -54,9 +54,11 @@ class Gallery:
     def _overviews(self, name: str, rows: pd.DataFrame, cases: pd.DataFrame) -> Iterator[Sketch]:
         with_ks = rows[rows["ks_floor"] > 0].groupby("theory", sort=False)
         for theory, own in list(with_ks)[:_MOST_THEORIES]:
-            if axes := _grid_axes(own):
-                title = f"{name} against {printable(theory)}: KS across the sweep"
-                yield Sketch(title, partial(self._heatmap, own, *axes))
+            for kind, part in _by_kind(own):
+                if axes := _grid_axes(part):
+                    where = f" at {point_text(part.iloc[0], kind, self.digest.inputs)}" * bool(kind)
+                    title = f"{name} against {printable(theory)}{where}: KS across the sweep"
+                    yield Sketch(title, partial(self._heatmap, part, *axes))
         if found := [series for series in series_of(rows) if series.resolved.any()]:
             yield Sketch(f"{name}: convergence", partial(self._convergence, rows, found))
         scalars = cases[cases["index"].isna() & (cases["theory_kind"] != "pooled law")]
@@ -67,6 +69,8 @@ class Gallery:
             yield Sketch(f"{name} along {printable(x)}", partial(self._trend, scalars, x))
 
     def _examples(self, name: str, rows: pd.DataFrame, cases: pd.DataFrame) -> Iterator[Sketch]:
+        enough = cases["verdict"] != TOO_FEW
+        cases = cases[enough] if enough.any() else cases
         vectors = cases[cases["index"].notna()]
         if len(vectors):
             first = next(iter(vectors.groupby("theory", dropna=False, sort=False)))[1]
@@ -125,7 +129,7 @@ class Gallery:
 
     def _trend(self, cases: pd.DataFrame, x: str, figure: Figure) -> str | None:
         others = [name for name in varying(cases) if name != x]
-        row = _typical_and_worst(cases)[0][1]
+        row = _typical_and_worst(cases[cases["count"] >= cases["count"].median()])[0][1]
         line = self._at(cases, row, but=(x,))
         if line[x].nunique() < 2 and not cases.duplicated([x, "theory"]).any():
             line, others = cases, []  # the other parameters are tied to x
@@ -136,7 +140,7 @@ class Gallery:
         for ax, quantity in zip(
             figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
         ):
-            plots.trend(line, ax, x=x, quantity=quantity)  # type: ignore[arg-type]
+            plots.trend(line, ax, x=x, quantity=quantity)
         fixed = f", at {point_text(row, others, self.digest.inputs)}" if others else ""
         band = " The grey band holds 95% of a true theory's errors." * (len(panels) > 1)
         return f"The mean with its 95% interval{fixed}.{band}"
@@ -146,7 +150,7 @@ class Gallery:
         figure.set_size_inches(_WIDTH, _ROW * (1.8 if tested else 1))
         layout = [["mean", "variance"], ["z", "z"]] if tested else [["mean", "variance"]]
         for quantity, ax in figure.subplot_mosaic(layout).items():  # type: ignore[arg-type]
-            plots.profile(rows, ax, quantity=quantity)  # type: ignore[arg-type]
+            plots.profile(rows, ax, quantity=quantity)
         band = " Below, the grey band holds 95% of a true theory's errors." * tested
         return f"The mean and variance of each entry, with 95% intervals.{band}"
 
@@ -205,6 +209,14 @@ def _is_number(column: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
 
 
+def _by_kind(rows: pd.DataFrame) -> list[tuple[list[str], pd.DataFrame]]:
+    """A map for each setting of the named parameters that are not its axes: no mean spans them."""
+    axes = _grid_axes(rows) or ()
+    named = [name for name in varying(rows) if name not in axes and not _is_number(rows[name])]
+    parts = [part for _, part in rows.groupby(named, dropna=False)] if named else [rows]
+    return [(named, part) for part in parts[:_MOST_KINDS]]
+
+
 def _grid_axes(rows: pd.DataFrame) -> tuple[str, str] | None:
     """The two parameters that span the most cells, unless they only move together."""
     names = [name for name in varying(rows) if rows[name].notna().all()]
@@ -216,7 +228,8 @@ def _grid_axes(rows: pd.DataFrame) -> tuple[str, str] | None:
         for y in names[position + 1 :]
     }
     grids = [pair for pair, count in cells.items() if count > points[pair[0]].nunique(dropna=False)]
-    return max(grids, key=cells.__getitem__, default=None)
+    numeric = [pair for pair in grids if all(_is_number(rows[name]) for name in pair)]
+    return max(numeric or grids, key=cells.__getitem__, default=None)
 
 
 def _has_spread(cases: pd.DataFrame) -> pd.Series:

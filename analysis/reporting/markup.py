@@ -54,7 +54,7 @@ def _svg(formula: str) -> Markup:
     font = FontProperties(size=_UNITS_PER_EM * 1.1, math_fontfamily="cm")
     try:
         path = TextPath((0, 0), formula, prop=font)
-        drawn = path.vertices[path.codes != Path.CLOSEPOLY]  # type: ignore[index]
+        drawn = path.vertices[path.codes != Path.CLOSEPOLY]
         (left, bottom), (right, top) = drawn.min(axis=0) - 4, drawn.max(axis=0) + 4
     except (ValueError, IndexError):  # beyond what mathtext knows, or blank
         return Markup("<code>{}</code>").format(formula)

@@ -207,6 +207,32 @@ def test_the_qq_band_is_simultaneous(standardized):
     assert inside(student, 20) < 0.5
 
 
+@pytest.mark.parametrize("theory", [Moments(0.002), Moments(0.002, 0.002 * 0.998)])
+def test_a_rare_event_that_never_came_refutes_nothing(theory):
+    assert compare_samples(np.zeros(500), theory).mean_p == pytest.approx(2 * 0.998**500)
+    assert compare_samples(np.zeros(500), theory).verdict == "consistent"
+    highest = compare_samples(np.zeros(500), theory).mean_error_high + 0.002
+    assert highest == pytest.approx(stats.binomtest(0, 500).proportion_ci().high)
+    assert compare_samples(np.zeros(5000), theory).verdict == "rejected"
+
+
+def test_p_values_hold_far_out_where_the_correction_uses_them():
+    values = np.random.default_rng(5).standard_normal((25, 40_000))
+    small = np.sum(compare_samples(values, Moments(0, 1, gaussian=True)).p_value < 1e-3)
+    assert small < 40 + 3 * np.sqrt(40)
+
+
+@pytest.mark.parametrize(
+    ("draw", "options"), [(shifted_pairs, {"paired": True}), (rigid_rows, {"pooled": True})]
+)
+def test_resampled_qq_bands_hold_a_true_theory(draw, options):
+    rng = np.random.default_rng(6)
+    inside = [compare_samples(*draw(rng, False), **options).qq().inside for _ in range(40)]
+    assert np.mean(inside) > 0.95 - 3 * np.sqrt(0.05 * 0.95 / 40)
+    values, reference = draw(rng, 4)
+    assert not compare_samples(values, reference, **options).qq().inside
+
+
 def test_the_spearman_interval_covers():
     x, y = correlated(np.random.default_rng(4), (100 * 1000, 2)).T.reshape(2, 100, 1000)
     result = compare_samples(x, y, paired=True)

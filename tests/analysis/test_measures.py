@@ -88,10 +88,17 @@ def test_anderson_darling_is_scipys(rng):
 
 def test_anderson_darling_sees_a_tail_that_ks_misses(rng):
     x = rng.normal(size=2000)
-    x[:20] += 8
-    x[20:40] -= 8
+    x[:20], x[20:40] = 5, -5
     result = compare_samples(x, stats.norm())
-    assert result.ks_p > 0.05 and result.verdict == "rejected"
+    assert result.ks_p > 0.05 and result.anderson_darling_p < 0.05
+
+
+def test_one_impossible_value_refutes_a_law(rng):
+    x = stats.expon.ppf((np.arange(500) + rng.random(500)) / 500)
+    assert compare_samples(x, stats.expon()).verdict == "consistent"
+    for wild in (-0.1, 1e250):
+        result = compare_samples(np.append(x, wild), stats.expon())
+        assert result.ks_p > 0.05 and (result.beyond_support, result.verdict) == (1, "rejected")
 
 
 @pytest.mark.parametrize(
