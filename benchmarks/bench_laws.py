@@ -1,8 +1,13 @@
-"""Marchenko–Pastur, Tracy–Widom and Wishart spectra against SciPy, and scikit-rmt if installed."""
+"""Marchenko–Pastur, Tracy–Widom and Wishart spectra against SciPy, and scikit-rmt if installed.
 
-from collections.abc import Iterator
+scikit-rmt pins versions of NumPy and SciPy older than ours: `pip install --no-deps scikit-rmt`.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
+from types import SimpleNamespace
 
 import numpy as np
 from scipy import integrate
@@ -41,7 +46,16 @@ def scipy_cases() -> Iterator[Case]:
     )
 
 
+def derivative(
+    function: Callable[..., np.ndarray], x: np.ndarray, dx: float, **_: int
+) -> np.ndarray:
+    """The five-point rule of `scipy.misc.derivative`, which scikit-rmt uses and SciPy dropped."""
+    near, far = (function(x + step) - function(x - step) for step in (dx, 2 * dx))
+    return (8 * near - far) / (12 * dx)
+
+
 def peer_cases() -> Iterator[Case]:
+    sys.modules["scipy.misc"] = SimpleNamespace(derivative=derivative)
     from skrmt.ensemble import WishartEnsemble
     from skrmt.ensemble.spectral_law import MarchenkoPasturDistribution, TracyWidomDistribution
 

@@ -42,7 +42,8 @@ class _Table:
 
     def place(self, x: Array) -> tuple[np.ndarray, Array]:
         piece = np.searchsorted(self.start[1:], x, side="right")
-        low, high = self.low.take(piece), self.high.take(piece)
+        band = piece if self.low[0] < self.low[-1] else 0
+        low, high = self.low.take(band), self.high.take(band)
         t = _straighten(np.minimum(x, high), low, high)
         return piece, (t - self.middle.take(piece)) / self.half.take(piece)
 
@@ -149,7 +150,13 @@ class MarchenkoPastur:
             height = np.maximum(table.density(piece, s), 0) * inside
             return height / (self._unit * np.sqrt(np.maximum(scaled, 1e-300)))
 
-        return elementwise(density, x)
+        def classical(part: Array) -> Array:
+            low, high = table.low[0], table.high[0]
+            scaled = np.clip(part * (1 / self._unit), low, high)
+            height = self.n / (2 * np.pi * self.eigenvalues.size * self._unit)
+            return height * np.sqrt((scaled - low) * (high - scaled)) / (scaled + 1e-300)
+
+        return elementwise(classical if self._positive.min() == 1 else density, x)
 
     def ppf(self, q: ArrayLike) -> Any:
         table = self._table

@@ -11,7 +11,7 @@ import numpy as np
 
 from rmtdist.errors import InputError
 from rmtdist.samplers import bidiagonal
-from rmtdist.samplers.decompose import GRAM_RANGE, is_steep
+from rmtdist.samplers.decompose import is_steep
 from rmtdist.spectra import Array
 from rmtdist.theory.resolvent import kappa, shares
 
@@ -99,7 +99,7 @@ def _matrix_free_plan(task: Task, spectrum: Array, n: int, sigma2: float) -> Pla
     if n >= d or sigma2 > 0.05 * level:  # otherwise C's null space holds the iteration up
         steps = _conjugate_gradient_steps(spectrum, n, level)
         plans.append(_iterative_plan("conjugate_gradients", d, n, steps, level))
-    if n < d and not is_steep(spectrum):
+    if n < d and not is_steep(spectrum, n):
         steps = _bidiagonal_steps(
             spectrum, n, sigma2, bidiagonal.response_tolerance(spectrum, level)
         )
@@ -114,20 +114,20 @@ def choose(task: Task, sampler: str, spectrum: Array, n: int, sigma2: float = 0.
     if sampler == "direct":
         return dense_plan("direct", d, n)
     if task == "eigenvalues" and sampler != "bartlett":
-        if bidiagonal.has_bidiagonal_model(spectrum) and not is_steep(spectrum):
+        if bidiagonal.has_bidiagonal_model(spectrum) and not is_steep(spectrum, n):
             batch = min(max(2 * _CACHE // (d + min(n, d) ** 2), 1), 1024)
             return Plan("tridiagonal", batch, 80 * batch * d)
         if sampler == "tridiagonal":
             raise InputError(
-                "sampler=tridiagonal needs an identity spectrum, or one with a single spike. "
+                "sampler=tridiagonal needs an identity spectrum, or one moderate spike. "
                 "Use sampler=auto."
             )
-    unresolved = task == "root_times" and is_steep(spectrum)
+    unresolved = task == "root_times" and is_steep(spectrum, n)
     if sampler == "matrix_free":
         if unresolved:
             raise InputError(
-                f"sampler=matrix_free cannot resolve eigenvalues over {GRAM_RANGE:.0e} times "
-                "weaker than the largest. Use sampler=auto."
+                "sampler=matrix_free would lose the weakest modes of so steep a spectrum to "
+                "round-off. Use sampler=auto."
             )
         return _matrix_free_plan(task, spectrum, n, sigma2)
     iterable = task in ("response", "root_times") and d > _ALWAYS_DENSE and not unresolved

@@ -33,13 +33,14 @@ def response(
     residual = np.tile(x / scale, (size, 1))
     search = inverse * residual
     energy, enough = np.vecdot(residual, search), TOLERANCE**2 * (search[0] @ search[0])
-    image = np.zeros_like(residual)  # Wu
+    solution, image = np.zeros((2, *residual.shape))  # u and Wu
     while not factor.whole:
         columns.append(factor.next_column(search))
         pushed = columns.outer_times(search)
         change = shift * search
         change += pushed
         step = _ratio(energy, np.vecdot(search, change))
+        solution += step * search
         pushed *= step
         image += pushed
         change *= step
@@ -47,11 +48,14 @@ def response(
         descent = inverse * residual
         if np.vecdot(descent, descent).max() <= enough:
             # What is missing is M·residual; adding its mean leaves only its fluctuation.
-            return scale * (image + n * descent)
+            # The two forms are equal. Each is free of cancellation on its side of κ.
+            weak = scale * (image + n * descent)
+            strong = x - (sigma2 * solution + kappa * descent) / scale
+            return np.where(spectrum > kappa, strong, weak)
         previous, energy = energy, np.vecdot(residual, descent)
         search *= _ratio(energy, previous)
         search += descent
-    return dense_denoiser.response(Factors(columns.rows * scale, spectrum), sigma2, x)
+    return dense_denoiser.response(Factors(columns.rows * scale, spectrum, n), sigma2, x)
 
 
 def _ratio(top: Array, bottom: Array) -> Array:

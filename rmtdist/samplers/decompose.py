@@ -6,18 +6,23 @@ import numpy as np
 
 from rmtdist.spectra import Array
 
-# Round-off in C is relative to its largest eigenvalue. Past this ratio of eigenvalues of Σ it
-# would show in the weakest modes, so the factor is decomposed instead of C.
-GRAM_RANGE = 1e10
+# Round-off in C is relative to its largest eigenvalue. Past this `_range` it would show
+# in the weakest modes, so the factor is decomposed instead of C.
+_GRAM_RANGE = 1e10
 _SVD_RANGE = 1e16  # past this, likewise, only one-sided Jacobi resolves them
 _BATCHED_UP_TO = 96  # below this order, call overhead outweighs the arithmetic saved
 _REFLECTORS = 96  # applied together: several times LAPACK's block, which is slower here
 _EPS = np.finfo(float).eps
 
 
-def is_steep(spectrum: Array) -> bool:
+def _range(spectrum: Array, n: int) -> float:
+    """λ_max/λ_min, and more for large n, whose smaller fluctuations take less to drown."""
+    return float(spectrum[-1] / spectrum[0] * max(1.0, np.sqrt(n) / 100))
+
+
+def is_steep(spectrum: Array, n: int) -> bool:
     """Whether round-off in C would show in the weakest modes."""
-    return bool(spectrum[-1] > GRAM_RANGE * spectrum[0])
+    return _range(spectrum, n) > _GRAM_RANGE
 
 
 def without_round_off(values: Array, rank: int) -> Array:
@@ -27,9 +32,9 @@ def without_round_off(values: Array, rank: int) -> Array:
     return kept
 
 
-def singular_axes(rows: Array, spectrum: Array) -> tuple[Array, Array]:
+def singular_axes(rows: Array, spectrum: Array, n: int) -> tuple[Array, Array]:
     """Singular values of one factor, largest first, and its right singular vectors as rows."""
-    if spectrum[-1] <= _SVD_RANGE * spectrum[0]:
+    if _range(spectrum, n) <= _SVD_RANGE:
         tall = len(rows) > rows.shape[1]
         core = np.linalg.qr(rows, mode="r") if tall else rows
         _, values, axes = np.linalg.svd(core, full_matrices=False)

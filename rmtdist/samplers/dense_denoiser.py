@@ -39,9 +39,9 @@ def _cholesky(factors: Factors, sigma2: float, small: bool) -> tuple[Array, np.n
     return stack, unsound
 
 
-def _half_by_svd(rows: Array, spectrum: Array, sigma2: float) -> Array:
-    """Y such that M = YᵀY."""
-    values, axes = singular_axes(rows, spectrum)
+def _half_by_svd(factors: Factors, index: int, sigma2: float) -> Array:
+    """Y such that M = YᵀY, for one realization."""
+    values, axes = singular_axes(factors.rows[index], factors.spectrum, factors.n)
     kept = np.divide(values**2, values**2 + sigma2, out=np.zeros_like(values), where=values > 0)
     return np.sqrt(kept)[:, None] * axes
 
@@ -62,7 +62,7 @@ def response(factors: Factors, sigma2: float, x: Array) -> Array:
         if weak := np.searchsorted(factors.spectrum, _CANCELLED * sigma2):
             result[:, :weak] = ((solved[:, None] @ rows.mT) @ rows[..., :weak])[:, 0]
     for index in unsound:
-        half = _half_by_svd(rows[index], factors.spectrum, sigma2)
+        half = _half_by_svd(factors, index, sigma2)
         result[index] = (half @ x) @ half
     return result
 
@@ -112,6 +112,6 @@ def shrinkage(factors: Factors, sigma2: float) -> tuple[Array, Array]:
     else:
         diagonal, off_diagonal = _summarise_inverse(factors, stack, sigma2)
     for index in unsound:
-        half = _half_by_svd(factors.rows[index], factors.spectrum, sigma2)
+        half = _half_by_svd(factors, index, sigma2)
         (diagonal[index],), (off_diagonal[index],) = _summarise_halves(half[None])
     return diagonal, off_diagonal

@@ -17,13 +17,13 @@ _SMALL_SIDE_BELOW = 0.85  # rows per mode under which XXᵀ is cheaper to decomp
 
 
 def _singular_axes(factors: Factors) -> tuple[Array, Array]:
-    pairs = [singular_axes(rows, factors.spectrum) for rows in factors.rows]
+    pairs = [singular_axes(rows, factors.spectrum, factors.n) for rows in factors.rows]
     return np.stack([values for values, _ in pairs]), np.stack([axes for _, axes in pairs])
 
 
 def root_diagonal(factors: Factors) -> Array:
     """diag C^½."""
-    if is_steep(factors.spectrum):
+    if is_steep(factors.spectrum, factors.n):
         values, axes = _singular_axes(factors)
         return (values[:, None] @ axes**2)[:, 0]
     small = factors.aspect < _SMALL_SIDE_BELOW
@@ -38,7 +38,7 @@ def root_times(factors: Factors, columns: Array) -> Array:
     """C^½ @ columns, where ``columns`` has shape (realizations or 1, modes, inputs)."""
     rows = factors.rows
     columns = np.broadcast_to(columns, (len(rows), *columns.shape[1:]))
-    if is_steep(factors.spectrum):
+    if is_steep(factors.spectrum, factors.n):
         values, axes = _singular_axes(factors)
         return axes.mT @ (values[..., None] * (axes @ columns))
     if factors.aspect < _SMALL_SIDE_BELOW:
@@ -52,7 +52,7 @@ def root_times(factors: Factors, columns: Array) -> Array:
 
 def nonzero_eigenvalues(factors: Factors) -> Array:
     """The min(rows, modes) largest eigenvalues of C, largest first. The rest are 0."""
-    if is_steep(factors.spectrum):
+    if is_steep(factors.spectrum, factors.n):
         return _singular_axes(factors)[0] ** 2
     rank = min(factors.rows.shape[1:])
     values = np.linalg.eigvalsh(factors.gram(factors.aspect < _SMALL_SIDE_BELOW))

@@ -13,6 +13,7 @@ class Factors:
 
     rows: Array
     spectrum: Array
+    n: int
     triangular: bool = False  # the last rows of a lower triangle
 
     @property
@@ -41,7 +42,7 @@ def direct(rng: np.random.Generator, size: int, spectrum: Array, n: int) -> Fact
     """All n Gaussian samples: the literal definition, and the oracle for the other samplers."""
     rows = rng.standard_normal((size, n, spectrum.size))
     rows *= np.sqrt(spectrum / n)
-    return Factors(rows, spectrum)
+    return Factors(rows, spectrum, n)
 
 
 def bartlett(rng: np.random.Generator, size: int, spectrum: Array, n: int) -> Factors:
@@ -57,14 +58,14 @@ def bartlett(rng: np.random.Generator, size: int, spectrum: Array, n: int) -> Fa
     row = np.arange(count)
     rows[:, row, row + d - count] = np.sqrt(rng.chisquare(n - count + 1 + row, (size, count)))
     rows *= np.sqrt(spectrum / n)
-    return Factors(rows, spectrum, triangular=True)
+    return Factors(rows, spectrum, n, triangular=True)
 
 
 def subsets(data: Array, chosen: np.ndarray, spectrum: Array) -> Factors:
     """The rows ``chosen``, shape (realizations, n), of a centred data set in its eigenbasis."""
     rows = data[chosen]
     rows *= chosen.shape[1] ** -0.5
-    return Factors(rows, spectrum)
+    return Factors(rows, spectrum, chosen.shape[1])
 
 
 def choose_rows(rng: np.random.Generator, size: int, available: int, n: int) -> np.ndarray:

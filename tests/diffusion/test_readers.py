@@ -47,7 +47,8 @@ SAME_TABLE = {
     "decimal commas": FRAME.to_csv(sep=";", decimal=",", index=False),
     "quoted": FRAME.to_csv(index=False, quoting=1),
     "aligned": "# a b c\n  1.5  -2     3\n  4     5.25  6 # note\n  7     8     1E-3\n",
-    "spreadsheet": "\ufeffRun 3,,,\r\n,,,\r\nA,B,C,\r\n1.5, −2,3,\r\n\r\n4,5.25,6,\r\n7,8,.001,\r\n,,,",
+    "spreadsheet": "\ufeffRun 3,,,\r\n,,,\r\nA,B,C,\r\n1.5, −2,3,\r\n"
+    "\r\n4,5.25,6,\r\n7,8,.001,\r\n,,,",
 }
 
 

@@ -190,7 +190,7 @@ def test_blocked_kernels_equal_the_definitions(n, rng):
 
 def test_a_singular_subset_of_real_data_gives_a_projector(rng):
     rows = rng.standard_normal((1, 9, 3)) @ rng.standard_normal((3, 5))
-    stack = factors.Factors(rows, np.ones(5))
+    stack = factors.Factors(rows, np.ones(5), 9)
     projector = np.linalg.pinv(rows[0], rcond=1e-10) @ rows[0]
     assert_allclose(dense_denoiser.response(stack, 0.0, np.ones(5))[0], projector.sum(1))
     assert_allclose(dense_denoiser.shrinkage(stack, 1e-30)[0][0], np.diag(projector))
@@ -211,6 +211,15 @@ def exact_axes(rows):
     work = work.astype(float)
     values = np.linalg.norm(work, axis=1)
     return values, work / values[:, None]
+
+
+def test_conjugate_gradients_keep_the_spread_of_strong_modes_under_a_weak_input(save):
+    spectrum = np.geomspace(1, 1e-20, 40)
+    params = {"spectrum": save(spectrum), "n": 400, "sigma2": 1e-20, "x": "mode:39"}
+    ours, theirs = (
+        find("denoiser").sample(600, sampler=name, **params) for name in ("matrix_free", "direct")
+    )
+    assert distance(ours, theirs) < LIMIT
 
 
 @pytest.mark.parametrize("weakest", [1e-9, 1e-15, 1e-40])

@@ -135,6 +135,9 @@ def decay(ax: Any, group: Sequence[Any], samples: Iterable[Array], **theories: A
     against(ax, n, samples, **theories)
     tail, last = n[len(n) // 2 - 1 :], next(iter(theories.values()))[-1]
     ax.plot(tail, 0.25 * last * n[-1] / tail, label=r"$\propto 1/n$", **GUIDE)
+    ticks = spread_out(list(n), 5)
+    ax.set_xticks(ticks, [f"{tick:,.0f}" for tick in ticks])
+    ax.set_xticks([], minor=True)
     ax.set_xlabel("training samples $n$")
     ax.legend()
 
