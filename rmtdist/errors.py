@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class RmtdistError(Exception):
@@ -18,6 +19,12 @@ class StoreError(RmtdistError):
 
 class ChangedCodeError(RmtdistError):
     """Today's code does not give the rows that the store holds."""
+
+
+class SweepFailedError(RmtdistError):
+    """Some realizations failed. Unless ``fail_fast`` was set, the other points are stored."""
+
+    result: Any  # what `rmtdist.run` would have returned, with its ``failures``
 
 
 class ClusterError(RmtdistError):

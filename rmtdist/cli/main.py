@@ -17,7 +17,6 @@ from rmtdist.cli import overrides
 from rmtdist.cli.jobs import Job, jobs
 from rmtdist.engine import driver
 from rmtdist.engine.interrupts import Interrupted
-from rmtdist.engine.outcome import SweepFailedError
 from rmtdist.engine.plan import Plan, make_plan, merged
 from rmtdist.errors import InputError, RmtdistError
 
@@ -78,7 +77,7 @@ def _run(plans: list[Plan], command: str) -> int:
         if text := closing_table(plan.experiment, points):
             print(text, end="\n" if plan is plans[-1] else "\n\n", flush=True)
         if result.failures:
-            print(f"error: {SweepFailedError(result)}", file=sys.stderr)
+            print(f"error: {result.error()}", file=sys.stderr)
             code = FAILED
             if plan.settings.fail_fast:
                 break

@@ -6,7 +6,7 @@ from typing import Any
 
 from rmtdist.engine import driver
 from rmtdist.engine.interrupts import Interrupted
-from rmtdist.engine.outcome import RunResult, SweepFailedError
+from rmtdist.engine.outcome import RunResult
 from rmtdist.engine.plan import make_plan
 from rmtdist.engine.settings import Settings
 from rmtdist.errors import InputError
@@ -44,5 +44,5 @@ def run(
             raise SystemExit(128 + stop.number) from stop
         raise
     if result.failures:
-        raise SweepFailedError(result)
+        raise result.error()
     return result

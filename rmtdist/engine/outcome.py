@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rmtdist.errors import RmtdistError
+from rmtdist.errors import SweepFailedError
 from rmtdist.store import Failure
 
 if TYPE_CHECKING:
@@ -33,21 +33,18 @@ class RunResult:
             f"stored in {self.store / self.experiment}"
         )
 
+    def error(self) -> SweepFailedError:
+        first = self.failures[0]
+        error = SweepFailedError(
+            f"{len(self.failures)} of {self.points} points of {self.experiment} failed. "
+            f"The first, at realization {first.realization}: {first.message}\n"
+            f"Replay it with: {first.replay}"
+        )
+        error.result = self
+        return error
+
     def load(self, **where: Any) -> "pd.DataFrame":
         """The experiment's table, as `rmtdist.load` gives it."""
         from rmtdist.store.frames import load
 
         return load(self.store, self.experiment, **where)
-
-
-class SweepFailedError(RmtdistError):
-    """Some realizations failed. Unless ``fail_fast`` was set, the other points are stored."""
-
-    def __init__(self, result: RunResult) -> None:
-        first = result.failures[0]
-        super().__init__(
-            f"{len(result.failures)} of {result.points} points of {result.experiment} failed. "
-            f"The first, at realization {first.realization}: {first.message}\n"
-            f"Replay it with: {first.replay}"
-        )
-        self.result = result

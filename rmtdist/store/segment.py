@@ -18,6 +18,7 @@ Columns = dict[str, np.ndarray]
 Footer = dict[str, Any]
 
 _FOOTER, _FACTS = b"rmtdist", b"rmtdist.facts"
+_BATCH = 16384
 ARROW_TYPES = {"int": pa.int64(), "float": pa.float64(), "bool": pa.bool_(), "str": pa.string()}
 
 
@@ -96,7 +97,7 @@ def write(sink: BinaryIO, footer: Footer, facts: Columns, columns: Columns) -> N
     rows = len(columns["realization"])
     kinds = {**footer["parameters"], "seed": "int"}
     constants = {**footer["params"], "seed": footer["seed"]}
-    arrays = {name: _constant(constants[name], kind, rows) for name, kind in kinds.items()}
+    arrays = {name: _repeated(constants[name], kind, rows) for name, kind in kinds.items()}
     arrays |= {name: _to_arrow(values) for name, values in columns.items()}
     table = pa.Table.from_arrays(list(arrays.values()), names=list(arrays))
     with pq.ParquetWriter(
@@ -107,7 +108,7 @@ def write(sink: BinaryIO, footer: Footer, facts: Columns, columns: Columns) -> N
         column_encoding={"realization": "DELTA_BINARY_PACKED"},
         write_statistics=[*kinds, "realization"],
         write_page_checksum=True,
-        write_batch_size=16384,
+        write_batch_size=_BATCH,
         store_schema=False,
     ) as writer:
         writer.write_table(table, row_group_size=rows)
@@ -139,6 +140,12 @@ def _to_arrow(values: np.ndarray) -> pa.Array:
         return array
     offsets = pa.py_buffer(np.arange(len(values) + 1, dtype=np.int32) * values.shape[1])
     return pa.Array.from_buffers(pa.list_(array.type), len(values), [None, offsets], 0, 0, [array])
+
+
+def _repeated(value: Any, kind: str, rows: int) -> pa.ChunkedArray:
+    """One short array many times over, so that a constant column takes no memory."""
+    chunk = _constant(value, kind, min(rows, _BATCH))
+    return pa.chunked_array([chunk] * -(-rows // _BATCH)).slice(0, rows)
 
 
 def _constant(value: Any, kind: str, rows: int) -> pa.Array:

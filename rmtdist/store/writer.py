@@ -70,6 +70,13 @@ class Writer:
         with writing_to(self.table.path):
             self.table.path.mkdir(exist_ok=True)
         self.note(run=self._run)
+        # What an interrupted run planned and never began is no longer expected.
+        failed = self.table.journal.failures
+        unused = [k for k, point in self.table.by_key.items() if not point.segments]
+        if dropped := [key for key in unused if key not in wanted and key not in failed]:
+            self.note(forgotten=[], points=dropped)
+            for key in dropped:
+                del self.table.by_key[key]
         for point in points:
             planned = StoredPoint(point.key, dict(point.params), point.seed)
             self.table.by_key.setdefault(point.key, planned)

@@ -11,10 +11,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import rmtdist
 from rmtdist.authoring.grid import Point
-from rmtdist.engine.outcome import SweepFailedError
 from rmtdist.engine.schedule import Schedule, Work
 from rmtdist.engine.tasks import Lost, Result
-from rmtdist.errors import InputError
+from rmtdist.errors import InputError, SweepFailedError
 from rmtdist.store import open_store
 
 

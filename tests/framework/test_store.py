@@ -1,6 +1,6 @@
 import json
 import shutil
-import threading
+import time
 
 import duckdb
 import numpy as np
@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from support import assert_same_rows, finish, rows, start, wait_for, write_sleepy
 
 import rmtdist
-from rmtdist.errors import InputError, StoreError
+from rmtdist.errors import InputError, StoreError, SweepFailedError
 from rmtdist.store import layout, open_store, ranges, segment
 
 
@@ -145,6 +145,19 @@ def test_a_torn_journal_line_spoils_nothing(store):
     assert len(open_store(store)[0].journal.runs) == 2
 
 
+def test_points_that_were_never_begun_are_forgotten_by_the_next_run(tmp_path):
+    def failing(rng, *, n: int = 1):
+        return {"value": 1 / n}
+
+    with pytest.raises(SweepFailedError):
+        rmtdist.run(failing, {"n": range(500)}, store=tmp_path, fail_fast=True)
+    assert len(open_store(tmp_path)[0].points) == 500
+    rmtdist.run(failing, store=tmp_path)
+    (table,) = open_store(tmp_path)
+    assert [point.params["n"] for point in table.points if not point.count] == [0]
+    assert len(table.failures) == 1
+
+
 def test_removing_a_table_starts_afresh(store):
     shutil.rmtree(store / "typed")
     rmtdist.run(typed, realizations=3, store=store)
@@ -152,21 +165,27 @@ def test_removing_a_table_starts_afresh(store):
     assert (len(table.points), table.damaged) == (1, [])
 
 
+def twice(read):
+    """These readers fail if a file is replaced between their looks at it; see docs/store.md."""
+    try:
+        return read()
+    except (pl.exceptions.ComputeError, duckdb.Error):
+        return read()
+
+
 def test_readers_see_whole_unique_rows_during_a_run(tmp_path):
     table = tmp_path / "results/sleepy"
     words = write_sleepy(tmp_path), "n=3,4", "realizations=1000", "executor=serial"
     process = start(tmp_path, *words, env={"PAUSE": "0.003"})
     wait_for(lambda: list(table.rglob("*.parquet")))
-    counts = set()
+    counts, query = set(), f"select mean from '{table}/*/*.parquet'"
     while process.poll() is None:
         frame = pd.read_parquet(table)
         assert not frame.duplicated(["n", "realization"]).any()
-        assert len(pl.read_parquet(table)) >= len(frame)
-        assert duckdb.sql(f"select count(mean) from '{table}/*/*.parquet'").fetchall()[0][0] >= len(
-            frame
-        )
+        assert len(twice(lambda: pl.read_parquet(table))) >= len(frame)
+        assert len(twice(lambda: duckdb.sql(query).fetchall())) >= len(frame)
         counts.add(len(frame))
-        threading.Event().wait(0.2)
+        time.sleep(0.2)
     finish(process)
     assert len(counts - {1000, 2000}) >= 2  # parts of points were on the disk
     assert len(list(table.rglob("*.parquet"))) == 2
