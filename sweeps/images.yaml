@@ -1,5 +1,5 @@
 # Real images (give data=PATH): the same noise through two disjoint splits, against Gaussian theory.
-# Cost: about 1.5 minutes on two cores for Fashion-MNIST, whose training set has the 60,000 rows needed.
+# Cost: about 1 minute on two cores for the 60,000 rows of Fashion-MNIST; it needs that many.
 data: ???
 parts:
   - {experiment: split_consistency, n: [30, 100, 300, 1000, 3000, 30000], realizations: 40}

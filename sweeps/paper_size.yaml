@@ -6,3 +6,4 @@ modes: "log:64"
 parts:
   - {experiment: denoiser, sigma2: 0.01, realizations: 2000}
   - {experiment: sampling_map, n: [300, 1000, 10000, 30000], realizations: 400}
+  - {experiment: shrinkage, sigma2: 0.01, n: [1000, 3000, 30000], realizations: 20}

@@ -19,7 +19,6 @@ Task = Literal["response", "root_times", "dense", "eigenvalues"]
 Method = Literal["direct", "bartlett", "conjugate_gradients", "bidiagonal", "tridiagonal"]
 
 _CACHE = 1 << 17  # floats of a batch's main array
-_ALWAYS_DENSE = 24  # modes
 
 
 @dataclass(frozen=True)
@@ -46,16 +45,17 @@ def _dense_cost(task: Task, d: int, n: int) -> float:
     rows = min(n, d)
     if task == "response":
         order, work = (n, 1.9e-5 * n * n * d) if n < 0.65 * d else (d, 0.0)
-        return 2.5 + 0.0145 * rows * d + 0.0012 * order**2 + 1.1e-5 * order**3 + work
+        return 3.6 + 0.0145 * rows * d + 0.0012 * order**2 + 1.1e-5 * order**3 + work
     order = n if n < 0.85 * d else d
-    return 1 + 0.016 * rows * d + 0.072 * order**2 + 5e-5 * order**3
+    return 2 + 0.016 * rows * d + 0.08 * order**2 + 5e-5 * order**3
 
 
 def _iterative_plan(method: Method, d: int, n: int, steps: float, level: float) -> Plan:
     count = int(min(np.ceil(steps), n, d))
     held = d * count
     batch = min(max(_CACHE // held, min(8, 32 * _CACHE // held), 1), 256)
-    cost = count * (0.5 + 65 / batch + 0.02 * d + 3.2e-4 * held)
+    sweep = 4.2e-4 if method == "conjugate_gradients" else 3.2e-4  # per number held, per step
+    cost = (count + 0.3) * (0.5 + 65 / batch + 0.02 * d + sweep * held)
     room = min(count + count // 4 + 2, n, d)
     return Plan(method, batch, 8 * batch * d * (6 * room + 12), cost, room, level)
 
@@ -64,9 +64,10 @@ def _conjugate_gradient_steps(spectrum: Array, n: int, level: float) -> float:
     """A step gains a factor df₂/n on a flat spectrum, and nearer df₁/n on an uneven one."""
     kept = shares(level, spectrum)[0]
     first, second = kept.sum(), kept @ kept
-    uneven = 0.7 * (1 - second / first * second / max((kept**3).sum(), 1e-300))
+    uneven = 1 - second / first * second / max((kept**3).sum(), 1e-300)
+    uneven = min(uneven * (0.6 + 0.7 * first / n), 0.9)
     gain = -uneven * np.log(first / n) - (1 - uneven) * np.log(second / n + 1e-300)
-    return float(0.5 + 35 / max(gain, 1e-9))
+    return float(min(0.5 + 35 / max(gain, 1e-9), 6 + 4 * first))  # few modes take few steps
 
 
 def _lower_edge(spectrum: Array, n: int) -> float:
@@ -130,7 +131,7 @@ def choose(task: Task, sampler: str, spectrum: Array, n: int, sigma2: float = 0.
                 "round-off. Use sampler=auto."
             )
         return _matrix_free_plan(task, spectrum, n, sigma2)
-    iterable = task in ("response", "root_times") and d > _ALWAYS_DENSE and not unresolved
+    iterable = task in ("response", "root_times") and not unresolved
     if sampler == "auto" and iterable:
         plan = _matrix_free_plan(task, spectrum, n, sigma2)
         if plan.cost < _dense_cost(task, d, n):
