@@ -64,7 +64,8 @@ def _left_tail(beta: int, t: Any) -> Any:
 
 def _right_tail(beta: int, t: Any) -> Any:
     """−log(1 − F) as t → ∞, up to a constant."""
-    return min(beta, 2) * 2 / 3 * t**1.5 + 0.75 * beta * np.log(t)
+    correction = {1: 41 / 48, 2: 35 / 24, 4: 143 / 24}[beta] / t**1.5  # Borot and Nadal
+    return min(beta, 2) * 2 / 3 * t**1.5 + 0.75 * beta * np.log(t) + correction
 
 
 @cache

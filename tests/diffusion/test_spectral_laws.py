@@ -74,7 +74,7 @@ def test_tracy_widom_agrees_with_painleve_ii():
 
 
 def test_tracy_widom_tails_keep_relative_precision():
-    for t, tolerance in ((8, 1e-7), (15, 1e-9), (40, 0.02)):
+    for t, tolerance in ((8, 1e-7), (15, 1e-9), (40, 1e-3)):
         half_trace = integrate.quad(lambda s: special.airy(s)[0], t, t + 15, epsabs=0)[0] / 2
         assert_allclose(TracyWidom(1).sf(t), half_trace, rtol=tolerance)
     constant = 2 ** (1 / 24) * np.exp(-0.1654211437004509)  # the exponent is ζ′(−1)
