@@ -30,6 +30,8 @@ def open_studies(
         from rmtdist.analysis.frames import from_frame
 
         studies = [from_frame(source, experiment, by)]
+        if studies[0].experiment is None and not theories:
+            studies[0].notes.append("To compare with a theory, give experiment= or theories=.")
     elif by is not None:
         raise InputError("by= is for a DataFrame. A store knows its own parameters.")
     else:

@@ -33,7 +33,7 @@ class AgainstMoments:
         """The number of realizations that limits what can be inferred."""
         return self.sample.count
 
-    @property
+    @cached_property
     def mean_error(self) -> Array:
         return self.sample.mean - self.theory_mean
 
@@ -42,7 +42,7 @@ class AgainstMoments:
         """The sample whose noise is that of ``mean_error``."""
         return self.sample
 
-    @property
+    @cached_property
     def mean_error_se(self) -> Array:
         """Of an event that never came, or always did, only the theory tells the noise."""
         error, chance = self._errors.mean_se, self.theory_mean
@@ -81,13 +81,13 @@ class AgainstMoments:
             (predicted <= 1e-13 * self.size) & (spread <= self._tolerance)
         )
 
-    @property
+    @cached_property
     def _tolerance(self) -> float:
         """A predicted zero has no size of its own to be relative to."""
         all_zero = self.size < 1e-15 and not np.any(self.theory_mean)
         return 1e-13 if all_zero else 1e-7 * self.size
 
-    @property
+    @cached_property
     def _t(self) -> Array:
         rounding = np.abs(self.mean_error) <= 1e-13 * (np.abs(self.theory_mean) + self.sample.std)
         return np.where(rounding, 0.0, self.mean_error / self.mean_error_se)
@@ -111,11 +111,10 @@ class AgainstMoments:
     @cached_property
     def _event(self) -> Array:
         """Where the values are 0 or 1 and the theory predicts a probability."""
-        event = (
-            (self.theory_mean > 0)
-            & (self.theory_mean < 1)
-            & np.isin(self.sample.values[:, 0], (0, 1))
-        )
+        first, chance = self.sample.values[:, 0], self.theory_mean
+        event = (chance > 0) & (chance < 1) & ((first == 0) | (first == 1))
+        if not event.any():
+            return event
         event[event] = np.isin(self.sample.values[event], (0, 1)).all(axis=1)
         return event
 
@@ -130,12 +129,12 @@ class AgainstMoments:
             )
         return np.where(np.isnan(self.mean_error), np.nan, p)
 
-    @property
+    @cached_property
     def variance_ratio(self) -> Array:
         usable = (self.theory_variance > 0) & np.isfinite(self.theory_variance) & ~self.constant
         return np.where(usable, self.sample.variance / self.theory_variance, np.nan)
 
-    @property
+    @cached_property
     def _log_variance_se(self) -> Array:
         return self.sample.variance_se / self.sample.variance
 

@@ -80,13 +80,16 @@ class AgainstSample(AgainstMoments):
     def theory_variance(self) -> Array:  # type: ignore[override]
         return self.other.variance
 
-    @property
+    @cached_property
     def mean_error_se(self) -> Array:
         return np.hypot(self.sample.mean_se, self.other.mean_se)
 
-    @property
+    @cached_property
     def _log_variance_se(self) -> Array:
-        return np.hypot(super()._log_variance_se, self.other.variance_se / self.other.variance)
+        return np.hypot(
+            self.sample.variance_se / self.sample.variance,
+            self.other.variance_se / self.other.variance,
+        )
 
     @cached_property
     def _event(self) -> Array:
@@ -278,11 +281,11 @@ class AgainstPaired(AgainstSample):
     def _errors(self) -> Sample:
         return Sample(self.sample.values - self.other.values)
 
-    @property
+    @cached_property
     def mean_error_se(self) -> Array:
         return self._errors.mean_se
 
-    @property
+    @cached_property
     def _log_variance_se(self) -> Array:
         squares = standardize(self.sample.values) ** 2 - standardize(self.other.values) ** 2
         return Sample(squares).mean_se

@@ -59,7 +59,7 @@ class Sample:
     def variance(self) -> Array:
         return self._moments[1]
 
-    @property
+    @cached_property
     def std(self) -> Array:
         return np.sqrt(self.variance)
 
@@ -67,11 +67,11 @@ class Sample:
     def skewness(self) -> Array:
         return self._moments[2]
 
-    @property
+    @cached_property
     def mean_se(self) -> Array:
         return np.sqrt(self.variance / self.count)
 
-    @property
+    @cached_property
     def variance_se(self) -> Array:
         """From the sample's own fourth moment, so it does not assume Gaussian values."""
         excess = self._moments[3] - (self.count - 3) / max(self.count - 1, 1)
@@ -85,7 +85,7 @@ class Sample:
         spread = np.maximum(fourth - second**2, 1e-6)
         return (sixth - 3 * second * fourth + 2 * second**3) / spread**1.5
 
-    @property
+    @cached_property
     def varies(self) -> Array:
         """Whether a row has a shape at all, rather than one value and its rounding errors."""
         return np.isfinite(self.std) & (self.std > 1e-13 * np.abs(self.mean))
@@ -125,7 +125,7 @@ class PooledSample(Sample):
     def skewness(self) -> Array:
         return self._linear.skewness
 
-    @property
+    @cached_property
     def mean_se(self) -> Array:
         return self._linear.mean_se
 

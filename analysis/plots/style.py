@@ -21,7 +21,6 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.limits": (-3, 5),
-    "axes.formatter.use_mathtext": True,
     "axes.prop_cycle": cycler(color=[*COLOURS[1::-1], *COLOURS[2:]]),
     "lines.linewidth": 1.3,
     "text.usetex": False,
