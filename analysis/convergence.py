@@ -36,12 +36,18 @@ class Series:
         """The errors that stand clear of the noise. The others would flatten the slope."""
         return (self.error > _RESOLVED * self.noise) & (self.noise > 0)
 
+    @property
+    def fitted(self) -> Array:
+        """The longest unbroken run of resolved errors. One beyond a gap may be there by luck."""
+        runs = np.cumsum(~self.resolved)
+        return self.resolved & (runs == np.bincount(runs, self.resolved).argmax())
+
     def fit(self) -> tuple[float, float, float] | None:
         """Slope, half-width of its 95% interval, and intercept, of log error on log size.
 
         The interval widens when the points miss the line by more than their noise.
         """
-        keep = self.resolved
+        keep = self.fitted
         if keep.sum() < 2:
             return None
         x, y = np.log(self.size[keep]), np.log(self.error[keep])
@@ -113,7 +119,7 @@ def series_of(table: pd.DataFrame) -> list[Series]:
 def convergence_rates(table: pd.DataFrame) -> pd.DataFrame:
     """A row for each fitted power law: the error in ``quantity`` goes as ``along`` ** ``rate``.
 
-    A fit needs two sizes at which the error is over three times its noise.
+    A fit needs two sizes in a row at which the error is over three times its noise.
     """
     rows = []
     for name, part in table.groupby("experiment", sort=False):
@@ -121,7 +127,7 @@ def convergence_rates(table: pd.DataFrame) -> pd.DataFrame:
             if fit := series.fit():
                 rate, margin, _ = fit
                 labels = name, series.observable, series.theory, series.quantity, series.along
-                numbers = rate, rate - margin, rate + margin, int(series.resolved.sum())
+                numbers = rate, rate - margin, rate + margin, int(series.fitted.sum())
                 rows.append((*labels, series.fixed, *numbers))
     names = ["experiment", "observable", "theory", "quantity", "along", "fixed"]
     return pd.DataFrame(rows, columns=[*names, "rate", "rate_low", "rate_high", "points"])
@@ -130,7 +136,7 @@ def convergence_rates(table: pd.DataFrame) -> pd.DataFrame:
 def convergence_columns(table: pd.DataFrame) -> pd.DataFrame:
     """For each row, the fit through its point: of the mean if there is one, and the longest."""
     fits = [(series, fit) for series in series_of(table) if (fit := series.fit())]
-    fits.sort(key=lambda pair: (-QUANTITIES.index(pair[0].quantity), pair[0].resolved.sum()))
+    fits.sort(key=lambda pair: (-QUANTITIES.index(pair[0].quantity), pair[0].fitted.sum()))
     chosen = np.zeros(len(table), int)
     rows: list[tuple[Any, ...]] = [(None, None, np.nan, np.nan, np.nan), ("", "", 0.0, 0.0, 0.0)]
     for series, (rate, margin, _) in fits:

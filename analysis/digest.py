@@ -1,7 +1,7 @@
 """One experiment's comparison, cut down to what a person can read."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -59,7 +59,21 @@ class Digest:
     def findings(self) -> list[Finding]:
         """Observables without a theory are only in the tables, if others have one."""
         found = findings(self.table, self.summary, convergence_rates(self.table), self.place)
-        return [finding for finding in found if finding.theory] or found
+        return [self._scoped(finding) for finding in found if finding.theory] or found
+
+    def _scoped(self, finding: Finding) -> Finding:
+        cases = self.summary
+        cases = cases[
+            (cases["observable"] == finding.observable) & (cases["theory"] == finding.theory)
+        ]
+        meant = cases["theory_exact"] == finding.exact
+        if meant.all():
+            return finding
+        for name in self.varied:
+            own, others = cases.loc[meant, name], cases.loc[~meant, name]
+            if own.nunique(dropna=False) == 1 and own.notna().all() and not others.isin(own).any():
+                return replace(finding, scope=point_text(cases[meant].iloc[0], [name], self.inputs))
+        return replace(finding, scope="where exact" if finding.exact else "where asymptotic")
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -155,6 +169,11 @@ def _beside(value: float, other: float) -> str:
     return number(value, 2) + ("" if missing(value) or missing(other) else f" ({other:.2g})")
 
 
+def _with_p(value: float, p: float) -> str:
+    """A simulated p-value says no more than that it is small, once no draw reaches it."""
+    return f"{number(value, 2)} (<0.001)" if p < 0.001 else _beside(value, p)
+
+
 def _numbers(row: dict) -> dict[str, str]:
     spread = missing(row["variance_ratio"])
     return {
@@ -165,7 +184,7 @@ def _numbers(row: dict) -> dict[str, str]:
         "var. ratio": number(row["variance_ratio"]),
         "KS (floor)": _beside(row["ks"], row["ks_floor"]),
         "KS p": "<1e-10" if row["ks_p"] < 1e-10 else number(row["ks_p"], 2),
-        "std. KS (p)": _beside(row["standardized_ks"], max(row["standardized_ks_p"], 1e-10)),
+        "std. KS (p)": _with_p(row["standardized_ks"], row["standardized_ks_p"]),
         "W1 (floor)": _beside(row["wasserstein"], row["wasserstein_floor"]),
         "matched W1": number(row["matched_wasserstein"], 2),
         "Spearman": number(row["spearman"], 2),

@@ -1,8 +1,7 @@
 """Judgments in words. Every clause is chosen by the numbers, and quotes them."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -35,13 +34,12 @@ class Finding:
     verdict: str
     headline: str
     details: list[str]
-    mixed: bool = False
+    scope: str = ""
 
     @property
     def label(self) -> str:
-        """The theory's name; qualified if it is exact at some points only."""
-        where = f" (where {'exact' if self.exact else 'asymptotic'})" if self.mixed else ""
-        return (self.theory or "") + where
+        """The theory's name, and which points are meant if it is exact at only some."""
+        return f"{self.theory} ({self.scope})" if self.scope else self.theory or ""
 
     @property
     def tone(self) -> str:
@@ -71,8 +69,7 @@ def findings(
         found.append(
             Finding(observable, theory, exact, verdict, headline, [*filter(None, details)])
         )
-    repeats = Counter((finding.observable, finding.theory) for finding in found)
-    return [replace(f, mixed=repeats[f.observable, f.theory] > 1) for f in found]
+    return found
 
 
 def _overall(cases: pd.DataFrame, judged: pd.DataFrame) -> str:
@@ -214,8 +211,9 @@ def _shape(rows: pd.DataFrame) -> str:
     distances = f"standardised KS is {_range(rows['standardized_ks'], 2)}"
     if len(rows) == 1:
         outcome = "differs" if differing else "cannot be told from the predicted one"
-        p = number(rows["standardized_ks_p"].iloc[0], 2)
-        return f"Apart from location and scale, the shape {outcome}: {distances} (p = {p})."
+        p = rows["standardized_ks_p"].iloc[0]
+        p = "< 0.001" if p < 0.001 else f"= {number(p, 2)}"
+        return f"Apart from location and scale, the shape {outcome}: {distances} (p {p})."
     return (
         f"Apart from location and scale, {distances}; the shape differs (p < {_SHAPE_LEVEL}) in "
         f"{differing:,} of {len(rows):,} comparisons, where chance gives "

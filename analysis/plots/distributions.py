@@ -18,6 +18,7 @@ View = Literal["raw", "matched", "standardized"]
 
 _TAILS = np.array([0.001, 0.999])
 _MOST_DOTS = 3000
+_LONG_TAIL = 30  # the 99.9% point over the median, from which an axis is logarithmic
 
 
 def histogram(
@@ -85,7 +86,7 @@ def _bins(ax: Axes, values: Array, also: Array) -> Array:
     ends = np.concatenate([np.quantile(values, _TAILS), also])
     low, high = ends.min(), ends.max()
     count = int(np.clip(2 * len(values) ** 0.4, 10, 100))
-    if low > 0 and high > 25 * np.median(values):
+    if low > 0 and high > _LONG_TAIL * np.median(values):
         ax.set_xscale("log")
         return np.geomspace(low, high, count + 1)
     bulk = np.quantile(values, [0.05, 0.95])
@@ -161,7 +162,8 @@ def qq(
     ax.plot(data.theory, data.theory, color=COLOURS[0], lw=1, label="equal quantiles")
     ax.plot(data.theory, data.sample, ".", ms=3, color=INK)
     positive = shown[shown != 0]
-    if spans_decades(positive, 25) and positive.max() > 25 * np.median(positive):
+    typical, large = np.interp([0.5, _TAILS[1]], data.levels, data.theory)
+    if spans_decades(positive, _LONG_TAIL) and large > _LONG_TAIL * typical > 0:
         limits = positive.min() / 2, positive.max() * 2
         ax.set(xscale="log", yscale="log", xlim=limits, ylim=limits)
     _few_ticks(ax)
@@ -192,5 +194,5 @@ def paired_scatter(
         ax.plot([], [], " ", label=f"Spearman {comparison.spearman:.2f} ({interval})")
     _few_ticks(ax)
     ax.set(xlabel=plain(theory, 40), ylabel=plain(name, 40))
-    ax.legend(loc="upper left")
+    ax.legend(loc="upper left" if np.quantile(y - x, 0.98) < np.ptp(ends) / 10 else "lower right")
     return ax

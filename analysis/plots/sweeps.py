@@ -239,7 +239,7 @@ def _draw_series(ax: Axes, series: Series, label: str, colour: str) -> None:
     size, error, noise = series.size, series.error, series.noise
     if fit := series.fit():
         rate, margin, intercept = fit
-        ends = size[clear][[0, -1]]
+        ends = size[series.fitted][[0, -1]]
         ax.plot(ends, np.exp(intercept) * ends**rate, color=colour, lw=1)
         label += f": slope {rate:.2f} ± {margin:.2f}"
     if clear.any():
