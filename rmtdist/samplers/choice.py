@@ -97,8 +97,10 @@ def _matrix_free_plan(task: Task, spectrum: Array, n: int, sigma2: float) -> Pla
         plan = _iterative_plan("bidiagonal", d, n, steps, 0.0)
         return replace(plan, cost=plan.cost + 35 + 0.047 * min(steps, n, d) ** 2)
     level, plans = float(kappa(sigma2, spectrum, n)), []
-    if n >= d or sigma2 > 0.05 * level:  # otherwise C's null space holds the iteration up
+    if n >= d or sigma2 > 0.05 * level:
         steps = _conjugate_gradient_steps(spectrum, n, level)
+        if n < d:  # as σ² falls below κ, C's null space holds the iteration up
+            steps *= max(1.0, np.sqrt(0.4 * level / sigma2))
         plans.append(_iterative_plan("conjugate_gradients", d, n, steps, level))
     if n < d and not is_steep(spectrum, n):
         steps = _bidiagonal_steps(
