@@ -90,9 +90,12 @@ def _lines(points: pd.DataFrame, parameters: list[str]) -> Iterator[tuple[str, d
             usable = usable.assign(**{"n/d": (usable["n"] / usable["d"]).astype(float).round(9)})
             keys.append("n/d")
         groups = usable.groupby(keys, dropna=False, sort=False).ngroup().to_numpy()
-        for group in np.flatnonzero(np.bincount(groups) > 1):
-            members = usable[groups == group].sort_values(axis[0])
-            yield " and ".join(axis), members[keys].iloc[0].to_dict(), members.index.to_numpy()
+        order = np.lexsort((usable[axis[0]].to_numpy(float), groups))
+        held = {key: usable[key].to_numpy(object) for key in keys}
+        for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+            if len(members) > 1:
+                fixed = {key: values[members[0]] for key, values in held.items()}
+                yield " and ".join(axis), fixed, usable.index.to_numpy()[members]
 
 
 def series_of(table: pd.DataFrame) -> list[Series]:
@@ -105,10 +108,11 @@ def series_of(table: pd.DataFrame) -> list[Series]:
     first = np.unique(cases, return_index=True)[1]
     points = table.iloc[first][["observable", "theory", "seed", *parameters]].reset_index(drop=True)
     errors = _errors(table, cases)
+    sizes = {name: points[name].to_numpy() for name in SIZES if name in parameters}
     found = []
     for along, fixed, members in _lines(points[asymptotic.to_numpy()[first]], parameters):
         names = fixed.pop("observable"), fixed.pop("theory")
-        size = points[along[0]].to_numpy()[members].astype(float)
+        size = sizes[along[0]][members].astype(float)
         for quantity, (error, noise) in errors.items():
             if np.isfinite(error[members]).sum() > 1:
                 data = members, size, error[members], noise[members]

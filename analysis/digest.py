@@ -31,7 +31,7 @@ _MOST_NOTES = 6
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Rows of one observable as text. The last column is the verdict, with its notes' numbers."""
+    """Rows of one observable as text. A verdict is followed by the number of its note."""
 
     observable: str
     header: list[str]
@@ -143,11 +143,11 @@ class Digest:
             # The space keeps a parameter apart from a heading of the same name.
             **{f"{name} ": value_text(row[name], self.inputs) for name in self.varied},
             "theory": "" if missing(row["theory"]) else printable(row["theory"]),
+            "verdict": verdict + (marks.get(note, " [*]") if note else ""),
             "index": "" if missing(row["index"]) else str(row["index"]),
             "count": f"{row['count']:,}",
             "non-finite": f"{row['nonfinite']:,}" if row["nonfinite"] else "",
             **_numbers(row),
-            "verdict": verdict + (marks.get(note, " [*]") if note else ""),
         }
 
     def text(self) -> str:
@@ -192,9 +192,12 @@ def _numbers(row: dict) -> dict[str, str]:
 
 
 def _worst_and_spread(cases: pd.DataFrame, most: int | None) -> pd.DataFrame:
+    """The theories take turns, so that one that is far off does not hide the others' worst."""
     if most is None or len(cases) <= most:
         return cases
-    order = np.argsort(-np.asarray(severity(cases)), kind="stable")
+    score = pd.Series(np.asarray(severity(cases)))
+    theories = cases["theory"].fillna("").to_numpy()
+    order = np.argsort(score.groupby(theories).rank(ascending=False).to_numpy(), kind="stable")
     worst, rest = order[: most // 3], np.sort(order[most // 3 :])
     spread = rest[np.linspace(0, len(rest) - 1, most - len(worst)).round().astype(int)]
     return cases.iloc[np.union1d(worst, spread)]

@@ -51,7 +51,7 @@ def value_text(value: Any, inputs: Mapping[str, str]) -> str:
         return "None"
     if isinstance(value, str) and value in inputs:
         return printable(f"{inputs[value]} ({value.partition(':')[2][:6]})")
-    return f"{value:.8g}" if isinstance(value, float) else printable(value)
+    return f"{value:.6g}" if isinstance(value, float) else printable(value)
 
 
 def point_text(values: Any, names: Sequence[str], inputs: Mapping[str, str]) -> str:

@@ -65,7 +65,7 @@ def findings(
             details = [_means(judged, place), _spread(judged), _distribution(rows, place)]
             details += [_shape(rows), _ranks(rows), *([] if exact else _rates(own))]
         drift = _drift(rows) if verdict in verdicts.AGREES else ""
-        headline = " ".join(filter(None, [_tally(cases, judged), drift, *_hindrances(cases)]))
+        headline = " ".join(filter(None, [_tally(rows, cases, judged), drift, *_hindrances(cases)]))
         found.append(
             Finding(observable, theory, exact, verdict, headline, [*filter(None, details)])
         )
@@ -86,7 +86,7 @@ def _points(part: int, whole: int) -> str:
     return f"all {whole:,} points" if part == whole else f"{part:,} of {whole:,} points"
 
 
-def _tally(cases: pd.DataFrame, judged: pd.DataFrame) -> str:
+def _tally(rows: pd.DataFrame, cases: pd.DataFrame, judged: pd.DataFrame) -> str:
     if judged.empty:
         unpredicted = (cases["verdict"] == verdicts.NO_THEORY).sum()
         return f"Summarised without a theory at {counted(unpredicted, 'point')}." * bool(
@@ -101,10 +101,10 @@ def _tally(cases: pd.DataFrame, judged: pd.DataFrame) -> str:
     text = f"{'Rejected' if exact else 'Measurably off'} at {_points(len(off), len(cases))}"
     if judged["indexes"].max() > 1:
         text += f" ({off['indexes_off'].sum():,} of {judged['indexes'].sum():,} indexes)"
-    return f"{text}{_size_of_error(off)}."
+    return f"{text}{_size_of_error(off, rows[rows['verdict'].isin(verdicts.DISAGREES)])}."
 
 
-def _size_of_error(off: pd.DataFrame) -> str:
+def _size_of_error(off: pd.DataFrame, rows: pd.DataFrame) -> str:
     """Quotes only what is itself clear of the noise."""
     sizes = []
     clear = off["rms_error"] > 3 * off["rms_error_se"]
@@ -113,10 +113,10 @@ def _size_of_error(off: pd.DataFrame) -> str:
         sizes.append(f"the mean by up to {percent(biased['relative_error'].max())}")
     elif len(biased):
         sizes.append(f"the mean by up to {number(biased['rms_error'].max())}")
-    ratios = off.loc[off["variance_p"] * off["indexes"] < 1e-3, "variance_ratio"].dropna()
+    ratios = rows.loc[rows["variance_p"] < 1e-3, "variance_ratio"].dropna()
     if len(ratios) and ratios.min() > 0:
         sizes.append(f"the variance by a factor of up to {max(ratios.max(), 1 / ratios.min()):.3g}")
-    distances = off.loc[off["ks"] > off["ks_critical"], "ks"]
+    distances = rows.loc[rows["ks"] > rows["ks_critical"], "ks"]
     if len(distances):
         sizes.append(f"the distribution by KS up to {number(distances.max(), 2)}")
     if not sizes and off["beyond_support"].max() > 0:
@@ -233,19 +233,24 @@ def _ranks(rows: pd.DataFrame) -> str:
 
 
 def _rates(rates: pd.DataFrame) -> list[str]:
-    sentences = []
-    for (quantity, along), fits in rates.groupby(["quantity", "along"], sort=False):
-        if (fits["rate_high"] < 0).all():
-            trend = "shrinks"
-        elif (fits["rate_low"] > 0).all():
-            trend = "grows"
-        else:
-            trend = "does not clearly shrink" + " in every series" * (len(fits) > 1)
-        if len(fits) == 1:
-            fit = fits.iloc[0]
-            extent = f"{fit['rate']:.2f} (95% interval {fit['rate_low']:.2f} to "
-            extent += f"{fit['rate_high']:.2f}, from {fit['points']} sizes)"
-        else:
-            extent = f"{fits['rate'].min():.2f} to {fits['rate'].max():.2f} in {len(fits)} series"
-        sentences.append(f"The {_QUANTITY[quantity]} {trend} with {along}: exponent {extent}.")
-    return sentences
+    groups = rates.groupby(["quantity", "along"], sort=False)
+    return [
+        f"The {_QUANTITY[quantity]} {_trend(fits, along)}." for (quantity, along), fits in groups
+    ]
+
+
+def _trend(fits: pd.DataFrame, along: str) -> str:
+    along = "n and d together" if along == "n and d" else along
+    counts = {"shrinks": (fits["rate_high"] < 0).sum(), "grows": (fits["rate_low"] > 0).sum()}
+    trends = [trend for trend, count in counts.items() if count]
+    if len(fits) == 1:
+        rate, low, high, sizes = fits[["rate", "rate_low", "rate_high", "points"]].iloc[0]
+        interval = f"95% interval {low:.2f} to {high:.2f}, from {sizes:.0f} sizes"
+        trend = trends[0] if trends else "does not clearly change"
+        return f"{trend} with {along}: exponent {rate:.2f} ({interval})"
+    tally = " and ".join(f"{trend} in {counts[trend]}" for trend in trends)
+    low, middle, high = fits["rate"].quantile([0, 0.5, 1])
+    return (
+        f"{tally or 'changes clearly in none'} of {len(fits)} series along {along}: "
+        f"exponent {low:.2f} to {high:.2f} (median {middle:.2f})"
+    )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
 from rmtdist.analysis.columns import varying
 from rmtdist.analysis.convergence import Series, series_of
@@ -125,13 +125,16 @@ def trend(
 
 
 def _log_axis(ax: Axes, values: Any) -> None:
+    """Ticks at the sweep's own values, as many as fit."""
     ax.set_xscale("log")
-    gaps = np.diff(np.log(np.sort(np.asarray(values, float))))
-    if len(gaps) and gaps.min() > gaps.sum() / 9:
-        ax.set_xticks(list(values), [f"{value:g}" for value in values])
-        ax.set_xticks([], minor=True)
-    elif gaps.sum() > np.log(10):
-        ax.xaxis.set_minor_formatter(NullFormatter())
+    ticks = np.sort(np.asarray(values, float))
+    least = np.log(ticks[-1] / ticks[0]) / 6
+    kept = [ticks[0]]
+    for tick in ticks[1:]:
+        if np.log(tick / kept[-1]) > 0.99 * least:
+            kept.append(tick)
+    ax.set_xticks(kept, [f"{tick:.0f}" if tick >= 100 else f"{tick:.3g}" for tick in kept])
+    ax.set_xticks([], minor=True)
 
 
 def _along(table: pd.DataFrame, x: str, ax: Axes, quantity: str) -> Axes:
@@ -215,7 +218,7 @@ def convergence(
         label = ", ".join(
             filter(None, [series.theory, point_text(series.fixed, differing, inputs or {})])
         )
-        _draw_series(ax, series, plain(label, 44), COLOURS[position])
+        _draw_series(ax, series, plain(label, 40), COLOURS[position])
     ax.set_yscale("log")
     _log_axis(ax, np.unique(np.concatenate([series.size for series in shown])))
     ax.set_xlabel("n, with d in proportion" if along == "n and d" else str(along))
@@ -227,7 +230,8 @@ def convergence(
 
 def _some_of(found: list[Series]) -> list[Series]:
     """All theories at a few evenly spaced settings, so that they can be compared."""
-    settings = list(dict.fromkeys(str(series.fixed) for series in found))
+    telling = [series for series in found if series.fitted.sum() > 1] or found
+    settings = list(dict.fromkeys(str(series.fixed) for series in telling))
     count = max(1, _MOST_SERIES // len({series.theory for series in found}))
     places = np.linspace(0, len(settings) - 1, min(count, len(settings))).round().astype(int)
     kept = {settings[place] for place in places}
@@ -248,5 +252,5 @@ def _draw_series(ax: Axes, series: Series, label: str, colour: str) -> None:
         )
         ax.plot(size[clear], error[clear], "o", ms=3.5, color=colour, label=label)
     bound = np.where(noise > 0, error + 2 * noise, np.nan)[~clear]
-    unresolved = None if clear.any() else f"{label}: near the noise"
+    unresolved = None if clear.any() else label
     ax.plot(size[~clear], bound, "v", ms=4.5, mfc="none", color=colour, label=unresolved)
