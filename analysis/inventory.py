@@ -26,17 +26,17 @@ def recover_experiment(
         experiment = given or recover(table.name, table.source)
     except InputError as error:
         return None, [f"The theories could not be loaded. {error}"]
-    return experiment, [] if _is_built_in(table) else _staleness(table, experiment)
+    return experiment, _staleness(table)
 
 
-def _is_built_in(table: Table) -> bool:
-    return bool(table.source["module"].startswith("rmtdist."))
+def _staleness(table: Table) -> list[str]:
+    """A warning if a user's files are not those that made or last replayed the rows."""
+    from rmtdist.authoring.sources import module_fingerprint
 
-
-def _staleness(table: Table, experiment: Experiment) -> list[str]:
-    from rmtdist.authoring.sources import fingerprint
-
-    today = fingerprint(experiment)
+    source = table.source
+    if source["folder"] is None or table.runs[-1]["code"]["fingerprint"] is None:
+        return []
+    today = module_fingerprint(source["module"], source["folder"])
     stored = [point for point in table.by_key.values() if point.segments]
     if today is None or all(table.made_by(today, point) for point in stored):
         return []
@@ -93,8 +93,7 @@ class Status:
         lines += self._failures(table, varied)
         if damage or not all(point.complete for point in table.by_key.values()):
             lines.append("Run the sweep again to compute what is missing.")
-        if not _is_built_in(table):
-            lines += map(printable, recover_experiment(table)[1])
+        lines += _staleness(table)
         return [headline(table), *(f"  {line}".rstrip() for line in lines)]
 
     def _abridged(self, lines: list[str]) -> list[str]:

@@ -41,7 +41,9 @@ def main() -> None:
     arguments = parser.parse_args()
     for name in arguments.suites or SUITES:
         suite = importlib.import_module(f"benchmarks.bench_{name}")
-        print(f"\n### {name}\n\n| Case | rmtdist | Beside | Ratio | Target |\n|---|---|---|---|---|")
+        print(
+            f"\n### {name}\n\n| Case | rmtdist | Beside | Ratio | Target |\n|---|---|---|---|---|"
+        )
         for case in suite.cases():
             if arguments.k in case.name:
                 print(row(case), flush=True)

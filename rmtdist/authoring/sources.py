@@ -48,16 +48,15 @@ def loaded_own_modules() -> list[str]:
     return [n for n, m in modules if _is_own(n, getattr(m, "__dict__", {}).get("__file__"))]
 
 
-def _locate(name: str) -> str | None:
-    """A module's file, found without running it."""
+def _locate(name: str, folder: str | None) -> str | None:
+    """A module's file, found without running it. ``folder`` is searched first."""
     if name in sys.modules:
         return getattr(sys.modules[name], "__file__", None)
-    folders, spec = None, None
+    folders, spec = [folder, *sys.path] if folder else sys.path, None
     for part in name.split("."):
-        if spec is not None and not (folders := list(spec.submodule_search_locations or ())):
-            return None
         if (spec := PathFinder.find_spec(part, folders)) is None:
             return None
+        folders = list(spec.submodule_search_locations or ())
     return spec.origin if spec else None
 
 
@@ -73,14 +72,14 @@ def _imports(name: str, source: Source) -> Iterator[str]:
                 yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
 
 
-def own_sources(roots: Iterable[str]) -> dict[str, Source]:
+def own_sources(roots: Iterable[str], folder: str | None = None) -> dict[str, Source]:
     """The user's modules among ``roots`` and all that they import, also inside functions."""
     found: dict[str, Source] = {}
     waiting, seen = list(roots), {""}
     while waiting:
         if (name := waiting.pop()) not in seen:
             seen.add(name)
-            file = _locate(name)
+            file = _locate(name, folder)
             if file and _is_own(name, file):
                 with suppress(OSError, SyntaxError):
                     source = Source(file, Path(file).read_bytes())
@@ -126,7 +125,14 @@ def fingerprint(experiment: Experiment) -> str | None:
     function = inspect.unwrap(experiment)
     if experiment.__module__ == "__main__" or "<locals>" in function.__qualname__:
         return None
+    return module_fingerprint(experiment.__module__)
+
+
+def module_fingerprint(module: str, folder: str | None = None) -> str | None:
+    """The same from the files alone, running none. None if the module cannot be found."""
+    if _locate(module, folder) is None:
+        return None
     digest = hashlib.sha256(repr((package_digest(), installed_distributions())).encode())
-    for name, source in sorted(own_sources([experiment.__module__]).items()):
+    for name, source in sorted(own_sources([module], folder).items()):
         digest.update(f"{name}:{ast.dump(ast.parse(source.text))}".encode())
     return digest.hexdigest()[:16]

@@ -33,11 +33,16 @@ class Plan:
     kappa: float = 0.0
 
 
+def _small_batch(floats: int) -> int:
+    """What fits the cache, but no more than hides a call's cost: a batch is always drawn whole."""
+    return max(1, min(_CACHE // floats, max(128, min(4096 // floats, 1024))))
+
+
 def dense_plan(method: Method, d: int, n: int) -> Plan:
     """The plan of a sampler that forms the factor."""
     rows = n if method == "direct" else min(n, d)
     order = d if 2 * n > d else n
-    batch = min(max(_CACHE // (rows * d), 1), 1024)
+    batch = _small_batch(rows * d)
     return Plan(method, batch, 8 * batch * (3 * rows * d + 4 * order**2))
 
 
@@ -118,7 +123,7 @@ def choose(task: Task, sampler: str, spectrum: Array, n: int, sigma2: float = 0.
         return dense_plan("direct", d, n)
     if task == "eigenvalues" and sampler != "bartlett":
         if bidiagonal.has_bidiagonal_model(spectrum) and not is_steep(spectrum, n):
-            batch = min(max(2 * _CACHE // (d + min(n, d) ** 2), 1), 1024)
+            batch = _small_batch((d + min(n, d) ** 2) // 2)
             return Plan("tridiagonal", batch, 80 * batch * d)
         if sampler == "tridiagonal":
             raise InputError(

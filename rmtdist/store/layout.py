@@ -38,7 +38,11 @@ def point_folder(params: Mapping[str, Any], key: str) -> str:
 
     It starts with a letter, so that no reader takes it for a number or a date.
     """
-    numbers = [f"{name}{value:g}" for name, value in params.items() if type(value) in (int, float)]
+    numbers = [
+        f"{name}{'_' * name[-1].isdigit()}{value:g}"
+        for name, value in params.items()
+        if type(value) in (int, float)
+    ]
     label = re.sub(r"[^A-Za-z0-9._-]", "", "_".join(numbers))[:60]
     return f"point={label if label[:1].isalpha() else 'p' + label}_{key[:16]}"
 

@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -142,12 +143,15 @@ def _to_arrow(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.list_(array.type), len(values), [None, offsets], 0, 0, [array])
 
 
-def _repeated(value: Any, kind: str, rows: int) -> pa.ChunkedArray:
+def _repeated(value: Any, kind: str, rows: int) -> pa.Array | pa.ChunkedArray:
     """One short array many times over, so that a constant column takes no memory."""
     chunk = _constant(value, kind, min(rows, _BATCH))
+    if rows <= _BATCH:
+        return chunk
     return pa.chunked_array([chunk] * -(-rows // _BATCH)).slice(0, rows)
 
 
+@lru_cache(maxsize=64)
 def _constant(value: Any, kind: str, rows: int) -> pa.Array:
     if value is None:
         return pa.nulls(rows, ARROW_TYPES[kind])
