@@ -55,7 +55,9 @@ STORES: dict[str, tuple[Any, dict[str, Any], int]] = {
 def table_folder(name: str) -> Path:
     function, grid, realizations = STORES[name]
     store = Path(SCRATCH.name, f"store{list(STORES).index(name)}")
-    rmtdist.run(function, grid, realizations=realizations, store=store, executor="serial")
+    rmtdist.run(
+        function, grid, realizations=realizations, store=store, executor="serial", progress=False
+    )
     return store / function.name
 
 
@@ -213,8 +215,28 @@ def store_cases(name: str) -> Iterator[Case]:
     )
 
 
+def calibrated_by_hand(table: Path) -> None:
+    """The same, and SciPy's own calibrated p for each standardised KS, as `compare` gives."""
+    by_hand["compare"](table)
+    for (k, scale), point in pd.read_parquet(table).groupby(["k", "scale"]):
+        law = stats.gamma(k, scale=scale)
+
+        def distance(values: np.ndarray, axis: int, law: Any = law) -> np.ndarray:
+            matched = law.mean() + law.std() * stats.zscore(values, axis, ddof=1)
+            return stats.ks_1samp(matched, law.cdf, method="asymp", axis=axis).statistic
+
+        options = {"n_resamples": 1999, "vectorized": True, "alternative": "greater"}
+        stats.monte_carlo_test(point.value.to_numpy(), law.rvs, distance, **options)
+
+
 def cases() -> Iterator[Case]:
     yield from measure_cases()
+    small = partial(table_folder, name := next(iter(STORES)))
+    yield Case(
+        f"compare, {name}, like for like",
+        Side("rmtdist", lambda: analysis.compare(small(), progress=False)),
+        Side("SciPy with a calibrated p", lambda: calibrated_by_hand(small())),
+    )
     for name in STORES:
         yield from store_cases(name)
 
@@ -240,7 +262,9 @@ def measurements() -> Iterator[tuple[str, str]]:
         store = Path(folder, "results")
         for points in (2, 50):
             grid = {"d": 1250, "shift": range(points)}
-            rmtdist.run(modes, grid, realizations=10_000, store=store, executor="serial")
+            rmtdist.run(
+                modes, grid, realizations=10_000, store=store, executor="serial", progress=False
+            )
             size = f"{points / 10:g} GB in {points} points"
             yield f"status, {size}", peak_memory("status", store)
             yield f"compare, {size}", peak_memory("compare", store)

@@ -10,7 +10,7 @@ import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
@@ -60,10 +60,17 @@ def _locate(name: str, folder: str | None) -> str | None:
     return spec.origin if spec else None
 
 
-def _imports(name: str, source: Source) -> Iterator[str]:
+@lru_cache(maxsize=256)
+def _parsed(name: str, source: Source) -> tuple[frozenset[str], str]:
+    """What a module imports, and a hash of its code without comments or layout."""
+    tree = ast.parse(source.text)
     package = name if source.path.endswith("__init__.py") else name.rpartition(".")[0]
-    yield name.rpartition(".")[0]
-    for node in ast.walk(ast.parse(source.text)):
+    imported = {name.rpartition(".")[0], *_imports(tree, package)}
+    return frozenset(imported), hashlib.sha256(ast.dump(tree).encode()).hexdigest()
+
+
+def _imports(tree: ast.Module, package: str) -> Iterator[str]:
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -83,7 +90,7 @@ def own_sources(roots: Iterable[str], folder: str | None = None) -> dict[str, So
             if file and _is_own(name, file):
                 with suppress(OSError, SyntaxError):
                     source = Source(file, Path(file).read_bytes())
-                    waiting += _imports(name, source)
+                    waiting += _parsed(name, source)[0]
                     found[name] = source
     return found
 
@@ -103,16 +110,18 @@ def installed_distributions() -> dict[str, str]:
     """Each installed package's version, from the names of its metadata folder."""
     found: dict[str, str] = {}
     for folder in reversed(sys.path):
-        for path in Path(folder).glob("*.dist-info") if folder else ():
-            name, _, version = path.stem.partition("-")
-            found[name.lower()] = version
+        with suppress(OSError):
+            for entry in os.listdir(folder):  # noqa: PTH208 (a Path for each would cost more)
+                if entry.endswith(".dist-info"):
+                    name, _, version = entry.removesuffix(".dist-info").partition("-")
+                    found[name.lower()] = version
     return dict(sorted(found.items()))
 
 
 def libraries_used(experiment: Experiment) -> list[str]:
     """The installed packages that the user's modules import under their own names."""
     modules = own_sources([experiment.__module__]).items()
-    imported = {name.partition(".")[0] for item in modules for name in _imports(*item)}
+    imported = {name.partition(".")[0] for item in modules for name in _parsed(*item)[0]}
     return sorted(imported & installed_distributions().keys() - {"rmtdist"})
 
 
@@ -134,5 +143,5 @@ def module_fingerprint(module: str, folder: str | None = None) -> str | None:
         return None
     digest = hashlib.sha256(repr((package_digest(), installed_distributions())).encode())
     for name, source in sorted(own_sources([module], folder).items()):
-        digest.update(f"{name}:{ast.dump(ast.parse(source.text))}".encode())
+        digest.update(f"{name}:{_parsed(name, source)[1]}".encode())
     return digest.hexdigest()[:16]

@@ -8,7 +8,7 @@ from rmtdist.engine.outcome import RunResult
 from rmtdist.engine.plan import Plan
 from rmtdist.engine.pool import Pool
 from rmtdist.engine.precision import StoppingRule
-from rmtdist.engine.progress import Progress
+from rmtdist.engine.progress import Pace, Progress
 from rmtdist.engine.provenance import replay_command
 from rmtdist.engine.schedule import Schedule, Work
 from rmtdist.engine.tasks import Fault, Result
@@ -35,6 +35,7 @@ class Filling:
         self._schedule = Schedule()
         self._rules = {w.point.key: rule for w in plan.works if (rule := stopping_rule(plan, w))}
         self._failures: dict[str, Failure] = {}
+        self._pace = Pace()
 
     def run(self, pool: Pool, interrupts: Interrupts) -> None:
         for work in self._plan.works:
@@ -88,6 +89,7 @@ class Filling:
         key = work.point.key
         if result.stop > result.start:
             self._writer.add(key, result.start, result.columns, result.seconds, result.facts)
+            self._pace.drawn += result.seconds
             self._result.computed += result.stop - result.start
             self._result.pending -= result.stop - result.start
         if result.fault and result.stop == work.failed_at:
@@ -110,7 +112,8 @@ class Filling:
     def _show(self, pool: Pool) -> None:
         workers = pool.workers if pool.on_ray else 1
         where = f"{workers} Ray worker{'s' * (workers > 1)}" if pool.on_ray else "in-process"
-        done, seconds = self._result.computed, self._schedule.seconds_left() / workers
+        seconds = self._schedule.seconds_left() * self._pace.ratio(workers)
+        done = self._result.computed
         self._progress.show(done, done + self._result.pending, seconds, where)
 
     def _report_shortfalls(self) -> None:

@@ -9,6 +9,19 @@ LOG_SECONDS = 5.0
 QUIET_SECONDS = 0.5  # a job shorter than this shows no bar
 
 
+class Pace:
+    """Seconds on the clock for each second of drawing, which allows for storing and waiting."""
+
+    def __init__(self) -> None:
+        self.drawn = 0.0
+        self._workers, self._since = 1, time.monotonic()
+
+    def ratio(self, workers: int) -> float:
+        if workers != self._workers:
+            self._workers, self._since, self.drawn = workers, time.monotonic(), 0.0
+        return (time.monotonic() - self._since) / self.drawn if self.drawn > 1 else 1 / workers
+
+
 class Progress:
     def __init__(self, name: str, quiet: bool = False) -> None:
         self._name, self._quiet = name, quiet

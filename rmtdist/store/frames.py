@@ -97,24 +97,23 @@ def _check_whole(table: Table, points: list[StoredPoint], filtered: bool) -> Non
 def _frame(table: Table, points: list[StoredPoint], columns: list[str]) -> pd.DataFrame:
     """Only observables are read: the other columns follow from the footers."""
     parts = [part for point in points for part in point.segments]
-    owner = np.repeat(np.arange(len(points)), [point.count for point in points])
+    counts = [point.count for point in points]
     observed = [name for name in columns if name in table.observables]
-
-    def read(part: Any) -> pa.Table:
-        rows = segment.read_arrow(part.path, ["realization", *observed])
-        if len(rows) != ranges.total(part.ranges):  # a running sweep has added to it
-            rows = rows.filter(np.isin(rows["realization"].to_numpy(), ranges.numbers(part.ranges)))
-        return rows
-
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        data = pa.concat_tables(pool.map(read, parts))
-    arrays = dict(zip(data.column_names, data.columns, strict=True))
-    for name in set(columns) - arrays.keys():
-        if name == "point":
-            labels = pa.array([point_folder(p.params, p.key).partition("=")[2] for p in points])
-            arrays[name] = pa.DictionaryArray.from_arrays(owner, labels)
-        else:
-            values = [{**point.params, "seed": point.seed}[name] for point in points]
-            kind = segment.ARROW_TYPES[table.kinds.get(name, "int")]
-            arrays[name] = pa.array(values, kind).take(owner)
-    return pa.table({name: arrays[name] for name in columns}).to_pandas()
+        reading = pool.map(lambda part: part.read_arrow(*observed), parts if observed else ())
+        constants = [{**point.params, "seed": point.seed} for point in points]
+        data: dict[str, Any] = {}
+        for name in set(columns) - set(observed):
+            if name == "realization":
+                data[name] = ranges.numbers(span for part in parts for span in part.ranges)
+            elif name == "point":
+                labels = [point_folder(p.params, p.key).partition("=")[2] for p in points]
+                data[name] = pd.Categorical(labels).repeat(counts)
+            else:
+                kind = segment.ARROW_TYPES[table.kinds.get(name, "int")]
+                values = pa.array([constant[name] for constant in constants], kind)
+                data[name] = values.to_pandas().array.repeat(counts)
+        if observed:
+            rows = pa.concat_tables(reading)
+            data |= {name: rows[name].to_pandas() for name in observed}
+    return pd.DataFrame({name: data[name] for name in columns}, copy=False)

@@ -81,16 +81,11 @@ def read_arrow(path: Path, columns: Sequence[str]) -> pa.Table:
         return file.read(list(columns), use_threads=False).select(list(columns))
 
 
-def read_columns(path: Path, columns: Sequence[str]) -> Columns:
-    table = read_arrow(path, columns)
-    return {name: _to_numpy(table[name]) for name in columns}
-
-
-def _to_numpy(column: pa.ChunkedArray) -> np.ndarray:
+def to_numpy(column: pa.ChunkedArray) -> np.ndarray:
     array = column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays(column.chunks)
     if pa.types.is_list(array.type):
         return np.from_dlpack(array.flatten()).reshape(len(array), -1)
-    return np.from_dlpack(array)  # to_numpy would import pandas
+    return np.from_dlpack(array)  # Array.to_numpy would import pandas
 
 
 def write(sink: BinaryIO, footer: Footer, facts: Columns, columns: Columns) -> None:

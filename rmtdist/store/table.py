@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from rmtdist.errors import StoreError, suggest
 from rmtdist.store import ranges, segment
@@ -30,14 +31,18 @@ class Segment:
     ranges: list[Range]
     nbytes: int
 
-    def read(self, *columns: str) -> Columns:
-        values = segment.read_columns(self.path, columns)
-        if any(len(column) != ranges.total(self.ranges) for column in values.values()):
+    def read_arrow(self, *columns: str) -> pa.Table:
+        rows = segment.read_arrow(self.path, columns)
+        if len(rows) != ranges.total(self.ranges):
             # A running sweep has added rows since the footer was read: keep to the known ones.
-            values = segment.read_columns(self.path, list({*columns, "realization"}))
-            known = np.isin(values["realization"], ranges.numbers(self.ranges))
-            return {name: values[name][known] for name in columns}
-        return values
+            rows = segment.read_arrow(self.path, list({*columns, "realization"}))
+            known = np.isin(rows["realization"].to_numpy(), ranges.numbers(self.ranges))
+            return rows.filter(known).select(list(columns))
+        return rows
+
+    def read(self, *columns: str) -> Columns:
+        rows = self.read_arrow(*columns)
+        return {name: segment.to_numpy(rows[name]) for name in columns}
 
 
 @dataclass(slots=True)

@@ -42,7 +42,7 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"(?m)^    .*", "", BLOCK.sub("", page.read_text()))
+    prose = BLOCK.sub("", page.read_text())
     for link in re.findall(r"\]\((?!http)([^)\s]+)\)", prose):
         path, _, anchor = link.partition("#")
         target = page.parent / path if path else page

@@ -114,6 +114,13 @@ def test_a_damaged_file_is_named_and_recomputed(store, capsys, harm):
     assert not open_store(store)[0].damaged
 
 
+def test_rows_added_after_a_table_was_opened_are_not_mixed_in(store):
+    point = open_store(store)[0].points[0]
+    before = point.read("realization", "vector")
+    rmtdist.run(typed, GRID, realizations=20, store=store)
+    np.testing.assert_equal(point.read("realization", "vector"), before)
+
+
 def test_a_flipped_bit_is_never_read_as_data(store):
     file = next(store.rglob("*.parquet"))
     data = bytearray(file.read_bytes())
