@@ -1,6 +1,6 @@
 """The table that ends a sweep: simulation beside theory, a line a point.
 
-It reads a file at a time and needs neither pandas nor scipy.stats, so it costs next to nothing.
+It reads a little at a time and needs neither pandas nor scipy.stats, so it costs next to nothing.
 """
 
 from typing import Any

@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    megabytes: float  # the peak resident memory of the command and its direct children
+    megabytes: float  # the peak unshared memory of the command and its Ray relay
 
     def __str__(self) -> str:
         return f"{self.seconds:.3g} s, {self.megabytes:,.0f} MB"
@@ -37,7 +37,8 @@ def python(*words: object, folder: str | None = None, watch: bool = False, code:
         while watch and process.poll() is None:
             with suppress(psutil.Error):
                 parent = psutil.Process(process.pid)
-                peak = max(peak, sum(p.memory_info().rss for p in (parent, *parent.children())))
+                held = [member.memory_info() for member in (parent, *parent.children())]
+                peak = max(peak, sum(info.rss - getattr(info, "shared", 0) for info in held))
             time.sleep(0.05)
         if process.wait() != code:
             log.seek(0)

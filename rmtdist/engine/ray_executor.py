@@ -13,10 +13,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from rmtdist.engine.link import receive, send
 from rmtdist.engine.machine import usable_memory
 from rmtdist.engine.tasks import Lost, Outcome, Task
 from rmtdist.engine.threads import ONE_THREAD
@@ -80,6 +80,8 @@ class RayExecutor:
         self._heard = self._checked = time.monotonic()
         self._folder = _short_folder()
         self._socket, theirs = socket.socketpair()
+        self._socket.settimeout(None)  # whatever default the caller has set
+        theirs.settimeout(None)
         with theirs, Path(self._folder, "relay.log").open("wb") as log:
             self._relay = subprocess.Popen(
                 [
@@ -96,7 +98,6 @@ class RayExecutor:
                 env=ray_environment(address),
                 start_new_session=True,  # Ctrl-C is for the sweep, which first saves its rows
             )
-        self._link = Connection(os.dup(self._socket.fileno()))
         shipped = job["code"].nbytes + sum(array.nbytes for _, array in job["inputs"].values())
         options = {
             "job": job,
@@ -112,7 +113,7 @@ class RayExecutor:
         number = next(self._numbers)
         self._tasks[number] = task
         with suppress(OSError):  # the listener reports a dead relay
-            self._link.send((number, min(task.memory, self.largest_memory), pickle.dumps(task)))
+            send(self._socket, (number, min(task.memory, self.largest_memory), pickle.dumps(task)))
 
     def check(self) -> None:
         """Raise if Ray has been silent for too long."""
@@ -134,15 +135,14 @@ class RayExecutor:
             self._relay.kill()  # Ray's processes share its fate
             self._relay.wait()
         self._listener.join()
-        self._link.close()
         self._socket.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _listen(self, options: dict[str, Any]) -> None:
         try:
-            self._link.send(options)
+            send(self._socket, options)
             while True:
-                self._receive(self._link.recv())
+                self._receive(receive(self._socket))
         except (EOFError, OSError):
             self._deliver(None, self._failure(self._last_words()))
 
@@ -155,7 +155,7 @@ class RayExecutor:
                     self.ready = True
                     self._deliver(None, [])
             case "done", number, outcome:
-                self._deliver(self._tasks.pop(number), pickle.loads(outcome))
+                self._deliver(self._tasks.pop(number), outcome)
             case "lost", number, reason:
                 self._deliver(self._tasks.pop(number), Lost(reason))
             case "error", reason:

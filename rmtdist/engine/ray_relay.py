@@ -20,16 +20,17 @@ import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from typing import Any, NoReturn
 
 import psutil
+
+from rmtdist.engine.link import receive, send
 
 _PR_SET_CHILD_SUBREAPER = 36
 _KNOCK_SECONDS = 10  # long enough for a head that is still starting
 
 
-def _work(job: Any, task: bytes) -> bytes:
+def _work(job: Any, task: bytes) -> Any:
     from rmtdist.engine.shipping import serve
 
     return serve(job, task)
@@ -81,7 +82,7 @@ def _capacity(ray: Any) -> tuple[str, int, int]:
     return "capacity", cores, int(max((node.get("memory", 0) for node in usable), default=0))
 
 
-def _report(ray: Any, number: int, future: Future[bytes]) -> tuple[Any, ...]:
+def _report(ray: Any, number: int, future: Future[Any]) -> tuple[Any, ...]:
     error = future.exception()
     if error is None:
         return "done", number, future.result()
@@ -94,7 +95,7 @@ def _report(ray: Any, number: int, future: Future[bytes]) -> tuple[Any, ...]:
     return "lost", number, f"its node was lost ({type(error).__name__})"
 
 
-def _serve(link: Connection, options: dict[str, Any], inbox: queue.SimpleQueue[Any]) -> None:
+def _serve(link: socket.socket, options: dict[str, Any], inbox: queue.SimpleQueue[Any]) -> None:
     ray = connect(options)
     job = ray.put(options.pop("job"))
     # The sweep retries by itself, so that it can tell which realization keeps failing.
@@ -103,23 +104,23 @@ def _serve(link: Connection, options: dict[str, Any], inbox: queue.SimpleQueue[A
     reported = 0.0
     while True:
         if time.monotonic() - reported > 1:
-            link.send(_capacity(ray))
+            send(link, _capacity(ray))
             reported = time.monotonic()
         try:
             number, *rest = inbox.get(timeout=1)
         except queue.Empty:
             continue
         if isinstance(rest[0], Future):
-            link.send(_report(ray, number, rest[0]))
+            send(link, _report(ray, number, rest[0]))
         else:
             future = needing(rest[0]).remote(job, rest[1]).future()
             future.add_done_callback(lambda done, number=number: inbox.put((number, done)))
 
 
-def _listen(link: Connection, inbox: queue.SimpleQueue[Any], folder: str) -> NoReturn:
+def _listen(link: socket.socket, inbox: queue.SimpleQueue[Any], folder: str) -> NoReturn:
     with suppress(EOFError, OSError):
         while True:
-            inbox.put(link.recv())
+            inbox.put(receive(link))
     # Orphans become this process's children, so none escapes and none stays a zombie.
     while children := psutil.Process().children(recursive=True):
         for child in children:
@@ -134,7 +135,7 @@ def main(descriptor: int, folder: str) -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     os.set_inheritable(descriptor, False)
-    link = Connection(descriptor)
+    link = socket.socket(fileno=descriptor)
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(link, inbox, folder)).start()
     try:
@@ -142,7 +143,7 @@ def main(descriptor: int, folder: str) -> None:
     except Exception as error:
         cause = error.__cause__ or error
         with suppress(OSError):
-            link.send(("error", f"{type(cause).__name__}: {' '.join(str(cause).split())[:400]}"))
+            send(link, ("error", f"{type(cause).__name__}: {' '.join(str(cause).split())[:400]}"))
     threading.Event().wait()  # for the listener to clean up
 
 

@@ -18,7 +18,7 @@ from rmtdist.store import ranges
 from rmtdist.store.ranges import Range
 
 TASK_SECONDS = 0.5
-TASKS_PER_SECOND = 500  # on a larger cluster tasks grow, to keep the driver under this
+TASKS_PER_SECOND = 200  # on a larger cluster tasks grow, to keep the driver under this
 MAX_PIECES = 128
 ATTEMPTS = 4  # at a block that takes its worker down
 RESERVE_ABOVE = 256 << 20  # smaller points fit in any worker's share of a node

@@ -23,6 +23,7 @@ from rmtdist.authoring.definition import Experiment
 from rmtdist.authoring.discovery import find
 from rmtdist.authoring.files import InputFile
 from rmtdist.authoring.sources import Source
+from rmtdist.engine.tasks import Outcome
 from rmtdist.engine.worker import Worker
 from rmtdist.errors import ClusterError, InputError, RmtdistError
 
@@ -68,14 +69,14 @@ def _pickled_kernel(experiment: Experiment, own: set[str]) -> bytes:
             cloudpickle.unregister_pickle_by_value(sys.modules[name])
 
 
-def serve(job: dict[str, Any], task: bytes) -> bytes:
-    """Run a pickled task in a Ray worker, and return its pickled outcome."""
+def serve(job: dict[str, Any], task: bytes) -> Outcome:
+    """Run a pickled task in a Ray worker."""
     try:
         if job["id"] not in _workers:
             _workers[job["id"]] = _unpack(job)
     except RmtdistError as error:
-        return pickle.dumps(error)
-    return pickle.dumps(_workers[job["id"]].run(pickle.loads(task)), protocol=5)
+        return error
+    return _workers[job["id"]].run(pickle.loads(task))
 
 
 def _unpack(job: dict[str, Any]) -> Worker:

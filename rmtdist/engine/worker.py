@@ -18,7 +18,7 @@ from rmtdist.authoring.observables import ContractError
 from rmtdist.engine.tasks import Fault, Outcome, Piece, Result, Task
 from rmtdist.engine.threads import SingleThreaded
 
-RESULT_BYTES = 16 << 20  # a task hands back its rows once it holds this much
+RESULT_BYTES = 4 << 20  # a task hands back its rows once it holds this much
 
 
 class Worker:

@@ -20,6 +20,7 @@ Footer = dict[str, Any]
 
 _FOOTER, _FACTS = b"rmtdist", b"rmtdist.facts"
 _BATCH = 16384
+_GROUP_BYTES = 2 << 20  # Arrow needs several times a row group's size to write or read it
 ARROW_TYPES = {"int": pa.int64(), "float": pa.float64(), "bool": pa.bool_(), "str": pa.string()}
 
 
@@ -78,11 +79,15 @@ def read_facts(path: Path) -> Columns:
 
 def read_arrow(path: Path, columns: Sequence[str]) -> pa.Table:
     with _opened(path) as file:
-        return file.read(list(columns), use_threads=False).select(list(columns))
+        groups = [
+            file.read_row_group(group, list(columns), use_threads=False)
+            for group in range(file.num_row_groups)
+        ]
+    return pa.concat_tables(groups).select(list(columns))
 
 
-def to_numpy(column: pa.ChunkedArray) -> np.ndarray:
-    array = column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays(column.chunks)
+def to_numpy(array: pa.Array) -> np.ndarray:
+    """A read-only view, with a row for each vector."""
     if pa.types.is_list(array.type):
         return np.from_dlpack(array.flatten()).reshape(len(array), -1)
     return np.from_dlpack(array)  # Array.to_numpy would import pandas
@@ -96,6 +101,7 @@ def write(sink: BinaryIO, footer: Footer, facts: Columns, columns: Columns) -> N
     arrays = {name: _repeated(constants[name], kind, rows) for name, kind in kinds.items()}
     arrays |= {name: _to_arrow(values) for name, values in columns.items()}
     table = pa.Table.from_arrays(list(arrays.values()), names=list(arrays))
+    groups = -(-sum(values.nbytes for values in columns.values()) // _GROUP_BYTES)
     with pq.ParquetWriter(
         sink,
         table.schema,
@@ -107,7 +113,7 @@ def write(sink: BinaryIO, footer: Footer, facts: Columns, columns: Columns) -> N
         write_batch_size=_BATCH,
         store_schema=False,
     ) as writer:
-        writer.write_table(table, row_group_size=rows)
+        writer.write_table(table, row_group_size=-(-rows // groups))
         writer.add_key_value_metadata({_FOOTER: json.dumps(footer), _FACTS: _encode(facts)})
 
 

@@ -40,9 +40,25 @@ class Segment:
             return rows.filter(known).select(list(columns))
         return rows
 
+    def chunks(self, *columns: str) -> Iterator[Columns]:
+        for batch in self.read_arrow(*columns).to_batches():
+            if len(batch):
+                yield {name: segment.to_numpy(batch[name]) for name in columns}
+
     def read(self, *columns: str) -> Columns:
-        rows = self.read_arrow(*columns)
-        return {name: segment.to_numpy(rows[name]) for name in columns}
+        return _gathered(self.chunks(*columns), ranges.total(self.ranges), columns)
+
+
+def _gathered(chunks: Iterator[Columns], count: int, columns: tuple[str, ...]) -> Columns:
+    """``count`` rows as whole columns, never holding them twice."""
+    whole, done = {name: np.empty(0) for name in columns}, 0
+    for chunk in chunks:
+        for name, rows in chunk.items():
+            if not done:
+                whole[name] = np.empty((count, *rows.shape[1:]), rows.dtype)
+            whole[name][done : done + len(rows)] = rows
+        done += len(rows)
+    return whole
 
 
 @dataclass(slots=True)
@@ -81,11 +97,11 @@ class StoredPoint:
         return segment.read_facts(self.segments[0].path) if self.segments else {}
 
     def chunks(self, *columns: str) -> Iterator[Columns]:
-        """The columns a file at a time, in the order of the realizations."""
-        return (part.read(*columns) for part in self.segments)
+        """The columns a few megabytes at a time, in the order of the realizations."""
+        return (chunk for part in self.segments for chunk in part.chunks(*columns))
 
     def between(self, start: int, stop: int, *columns: str) -> Iterator[Columns]:
-        """Like `chunks`, for the stored realizations from ``start`` up to ``stop``."""
+        """A file at a time, the stored realizations from ``start`` up to ``stop``."""
         for part in self.segments:
             low, high = (ranges.total(ranges.below(part.ranges, end)) for end in (start, stop))
             if low < high:
@@ -93,18 +109,7 @@ class StoredPoint:
 
     def read(self, *columns: str) -> Columns:
         """The columns whole; a vector observable has shape (count, length)."""
-        if len(self.segments) == 1:
-            return self.segments[0].read(*columns)
-        whole = {name: np.empty(0) for name in columns}
-        done = 0
-        for part in self.segments:
-            rows = ranges.total(part.ranges)
-            for name, values in part.read(*columns).items():
-                if not done:
-                    whole[name] = np.empty((self.count, *values.shape[1:]), values.dtype)
-                whole[name][done : done + rows] = values
-            done += rows
-        return whole
+        return _gathered(self.chunks(*columns), self.count, columns)
 
 
 class Table:

@@ -23,7 +23,7 @@ from rmtdist.store.segment import Columns
 from rmtdist.store.table import Segment, StoredPoint, Table, observable_kinds
 
 PATIENCE = 2.0  # seconds that finished rows may wait for others of their file
-BUFFER_BYTES = 64 << 20
+BUFFER_BYTES = 48 << 20
 
 
 class ColumnsChangedError(ContractError):
