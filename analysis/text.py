@@ -45,6 +45,13 @@ def span(low: Any, high: Any) -> str:
     return str(low) if low == high else f"{low} to {high}"
 
 
+def interval(low: float, high: float, digits: int = 2) -> str:
+    """Both ends, with more digits if it takes more to tell them apart."""
+    while digits < 8 and number(low, digits) == number(high, digits):
+        digits += 1
+    return span(number(low, digits), number(high, digits))
+
+
 def value_text(value: Any, inputs: Mapping[str, str]) -> str:
     """A parameter's value; an input file goes by its name and the start of its hash."""
     if missing(value):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rmtdist.analysis import verdicts
-from rmtdist.analysis.text import counted, number, percent, span
+from rmtdist.analysis.text import interval, counted, number, percent, span
 
 Place = Callable[[pd.Series], str]
 
@@ -155,10 +155,10 @@ def _means(cases: pd.DataFrame, place: Place) -> str:
         return (
             f"{opening}: its RMS error over indexes is {error}{share}; noise alone gives {noise}."
         )
-    interval = span(number(worst["mean_error_low"], 3), number(worst["mean_error_high"], 3))
+    ends = interval(worst["mean_error_low"], worst["mean_error_high"], 3)
     text = (
         f"{opening}: {number(worst['mean'], 5)} observed, {number(worst['theory_mean'], 5)} "
-        f"predicted, a difference of {number(worst['mean_error'])} (95% interval {interval})."
+        f"predicted, a difference of {number(worst['mean_error'])} (95% interval {ends})."
     )
     if len(cases) > 1:
         noise = np.sqrt(2 / np.pi) * cases["rms_error_se"].mean()
@@ -195,9 +195,9 @@ def _distribution(rows: pd.DataFrame, place: Place) -> str:
     index = "" if pd.isna(worst["index"]) else f", index {worst['index']}"
     opening = f"The largest of {len(rows):,} KS distances,{place(worst)}{index},"
     opening = opening.replace(",,", ",") if len(rows) > 1 else "KS"
-    interval = span(number(worst["ks_low"], 2), number(worst["ks_high"], 2))
+    ends = interval(worst["ks_low"], worst["ks_high"])
     return (
-        f"{opening} is {number(worst['ks'], 2)} (95% interval {interval}). A true law "
+        f"{opening} is {number(worst['ks'], 2)} (95% interval {ends}). A true law "
         f"gives {number(worst['ks_floor'], 2)} there on average, and exceeds "
         f"{number(worst['ks_critical'], 2)} one time in twenty."
     )
@@ -229,7 +229,7 @@ def _ranks(rows: pd.DataFrame) -> str:
     if len(rows) > 1:
         return f"{text} (median {number(rows['spearman'].median(), 2)})."
     low, high = rows[["spearman_low", "spearman_high"]].iloc[0]
-    return f"{text} (95% interval {span(number(low, 2), number(high, 2))})."
+    return f"{text} (95% interval {interval(low, high)})."
 
 
 def _rates(rates: pd.DataFrame) -> list[str]:
@@ -245,9 +245,9 @@ def _trend(fits: pd.DataFrame, along: str) -> str:
     trends = [trend for trend, count in counts.items() if count]
     if len(fits) == 1:
         rate, low, high, sizes = fits[["rate", "rate_low", "rate_high", "points"]].iloc[0]
-        interval = f"95% interval {low:.2f} to {high:.2f}, from {sizes:.0f} sizes"
+        ends = f"95% interval {low:.2f} to {high:.2f}, from {sizes:.0f} sizes"
         trend = trends[0] if trends else "does not clearly change"
-        return f"{trend} with {along}: exponent {rate:.2f} ({interval})"
+        return f"{trend} with {along}: exponent {rate:.2f} ({ends})"
     tally = " and ".join(f"{trend} in {counts[trend]}" for trend in trends)
     low, middle, high = fits["rate"].quantile([0, 0.5, 1])
     return (

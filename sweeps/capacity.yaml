@@ -1,5 +1,5 @@
 # Surprisal of random feedback against its exact Gamma law, and Rademacher feedback at small d.
-# Cost: about 90 s on two cores, nearly all of it drawing 1.7e10 normals.
+# Cost: about 100 s on two cores, nearly all of it drawing 1.7e10 normals.
 experiment: capacity
 realizations: 100000
 parts:

@@ -1,5 +1,5 @@
 # Where the published means and variances are measurably off, and the corrected ones are not.
-# Cost: about 25 s on two cores, and 0.3 GB of store.
+# Cost: about 35 s on two cores, and 0.3 GB of store.
 realizations: 150000
 d: [12, 24, 48]
 n: 2*d

@@ -62,7 +62,10 @@ def histogram(
 def _few_ticks(ax: Axes) -> None:
     """Labels such as 0.0125 would collide at matplotlib's usual spacing."""
     if ax.get_xscale() == "linear":
-        ax.locator_params(axis="x", nbins=5)
+        low, high = ax.get_xlim()
+        long_labels = high - low < 0.01 * max(abs(low), abs(high))
+        ax.locator_params(axis="x", nbins=3 if long_labels else 5)
+        ax.ticklabel_format(axis="x", useOffset=False)  # it would overprint the axis label
 
 
 def _view(part: AgainstMoments, view: View) -> tuple[Array, float, float]:
@@ -194,5 +197,5 @@ def paired_scatter(
         ax.plot([], [], " ", label=f"Spearman {comparison.spearman:.2f} ({interval})")
     _few_ticks(ax)
     ax.set(xlabel=plain(theory, 40), ylabel=plain(name, 40))
-    ax.legend(loc="upper left" if np.quantile(y - x, 0.98) < np.ptp(ends) / 10 else "lower right")
+    ax.legend(loc="upper left" if np.quantile(y - x, 0.98) < np.ptp(ends) / 3 else "lower right")
     return ax

@@ -15,6 +15,7 @@ from rmtdist.analysis.plots.style import COLOURS, INK, axes, line_style, plain, 
 from rmtdist.analysis.text import point_text, value_text
 from rmtdist.errors import InputError, suggest
 
+_VAGUEST_SLOPE = 1.5  # a line through errors that follow no power would mislead
 _MOST_SERIES = 7
 _MOST_BARS = 150
 _ERROR_LABELS = {"mean": "error of the mean", "variance": "error of the log variance", "ks": "KS"}
@@ -128,7 +129,7 @@ def _log_axis(ax: Axes, values: Any) -> None:
     """Ticks at the sweep's own values, as many as fit."""
     ax.set_xscale("log")
     ticks = np.sort(np.asarray(values, float))
-    least = np.log(ticks[-1] / ticks[0]) / 6
+    least = np.log(ticks[-1] / ticks[0]) / (6 if ticks[0] >= 0.01 and ticks[-1] < 1e4 else 4)
     kept = [ticks[0]]
     for tick in ticks[1:]:
         if np.log(tick / kept[-1]) > 0.99 * least:
@@ -243,9 +244,12 @@ def _draw_series(ax: Axes, series: Series, label: str, colour: str) -> None:
     size, error, noise = series.size, series.error, series.noise
     if fit := series.fit():
         rate, margin, intercept = fit
-        ends = size[series.fitted][[0, -1]]
-        ax.plot(ends, np.exp(intercept) * ends**rate, color=colour, lw=1)
-        label += f": slope {rate:.2f} ± {margin:.2f}"
+        if margin > _VAGUEST_SLOPE:
+            label += ": no clear slope"
+        else:
+            ends = size[series.fitted][[0, -1]]
+            ax.plot(ends, np.exp(intercept) * ends**rate, color=colour, lw=1)
+            label += f": slope {rate:.2f} ± {margin:.2f}"
     if clear.any():
         ax.vlines(
             size[clear], (error - 2 * noise)[clear], (error + 2 * noise)[clear], colour, lw=0.7

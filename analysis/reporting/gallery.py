@@ -132,8 +132,14 @@ class Gallery:
         others = [name for name in varying(cases) if name != x]
         row = _typical_and_worst(cases[cases["count"] >= cases["count"].median()])[0][1]
         line = self._at(cases, row, but=(x,))
-        if line[x].nunique() < 2 and not cases.duplicated([x, "theory"]).any():
-            line, others = cases, []  # the other parameters are tied to x
+        tied = []
+        if line[x].nunique() < 2:  # numbers may move with x, but a line never joins two kinds
+            numbers = [name for name in others if _is_number(cases[name])]
+            line = self._at(cases, row, but=(x, *numbers))
+            tied = [name for name in varying(line) if name != x]
+            others = [name for name in others if name not in tied]
+            if line.duplicated([x, "theory"]).any():
+                return None
         if line[x].nunique() < 2:
             return None
         panels = ["mean", "z"] if line["mean_z"].notna().any() else ["mean"]
@@ -143,6 +149,7 @@ class Gallery:
         ):
             plots.trend(line, ax, x=x, quantity=quantity)
         fixed = f", at {point_text(row, others, self.digest.inputs)}" if others else ""
+        fixed += f", as {printable(', '.join(tied))} moves with {printable(x)}" * bool(tied)
         band = " The grey band holds 95% of a true theory's errors." * (len(panels) > 1)
         return f"The mean with its 95% interval{fixed}.{band}"
 

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import sweep
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -48,3 +49,15 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_shows_real_output(tmp_path):
+    command, shown = re.search(
+        r"<!-- output: (.*?) -->\n```text\n(.*?)```", PAGES[0].read_text(), re.S
+    ).groups()
+    assert sweep(tmp_path, *command.split()[3:]).stdout == shown
+
+
+def test_the_script_draws_every_figure(tmp_path):
+    subprocess.run([sys.executable, ROOT / "docs/make_figures.py", tmp_path], check=True)
+    assert sorted(os.listdir(tmp_path)) == sorted(os.listdir(ROOT / "docs/figures"))  # noqa: PTH208

@@ -189,6 +189,8 @@ def _corrections(
     left.axhspan(-2, 2, color="0.9", zorder=0)
     left.set_ylabel("(simulated mean − theory) / standard error")
     figure.legend(loc="outside upper center", ncols=2)
+    if doubled.max() > 10:  # as for the weak modes of real data
+        right.set_yscale("log")
     right.axhline(1, **GUIDE)
     right.set_ylabel("simulated variance / theory")
     axis.name(left)

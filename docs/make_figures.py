@@ -1,0 +1,42 @@
+"""Draws the manual's figures from real sweeps: ``python docs/make_figures.py [FOLDER]``."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+import rmtdist
+from rmtdist.analysis import compare, plots
+from rmtdist.authoring.discovery import find
+from rmtdist.store import open_store
+
+# The file, the experiment, the title of one of its report figures, the grid and the count.
+FIGURES: list[tuple[str, str, str, dict[str, Any], int]] = [
+    ("shrinkage", "denoiser", "Over-shrinkage by mode", {"n": [128, 512, 2048]}, 1000),
+    ("corrections", "shrinkage", "Paper against corrected", {"d": 24, "n": 48}, 50_000),
+    (
+        "predictors",
+        "trajectory_gap",
+        "Scale and rank of the two predictors",
+        {"steps": [10, 25, 50, 100, 200]},
+        100,
+    ),
+]
+
+
+def main(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for file, name, title, grid, count in FIGURES:
+        with tempfile.TemporaryDirectory() as store, matplotlib.rc_context(plots.STYLE):
+            rmtdist.run(name, grid, realizations=count, store=store, executor="serial")
+            (draw,) = (own.draw for own in find(name).figures if own.title == title)
+            figure = Figure(figsize=(7, 3.2), layout="constrained")
+            print(file, draw(figure, open_store(store)[0].points, compare(store)))
+            figure.savefig(folder / f"{file}.png", dpi=110)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name("figures"))
