@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rmtdist.analysis import verdicts
-from rmtdist.analysis.text import interval, counted, number, percent, span
+from rmtdist.analysis.text import counted, interval, number, percent, span
 
 Place = Callable[[pd.Series], str]
 
