@@ -80,7 +80,8 @@ def tagged_processes(tag):
     return found
 
 
-# Slow enough to be disturbed, cheap enough not to need a core. It leaves a mark for each worker.
+# Slow enough to be disturbed, cheap enough not to need a core. It leaves a mark for each worker,
+# and stops pausing once there is a file `hurry` beside the marks.
 SLEEPY = """
     import os, time
     from pathlib import Path
@@ -91,7 +92,8 @@ SLEEPY = """
         import helper
         if marks := os.environ.get("MARKS"):
             Path(marks, f"{os.environ.get('NODE', 'local')}-{os.getpid()}").touch()
-        time.sleep(float(os.environ.get("PAUSE", 0)))
+        if not (marks and Path(marks).with_name("hurry").exists()):
+            time.sleep(float(os.environ.get("PAUSE", 0)))
         return {"mean": helper.scale(rng.standard_normal(n).mean()), "path": rng.random(n)}
 """
 

@@ -62,6 +62,7 @@ class Parameter:
     bounds: Bounds = Bounds()
     file: File | None = None
     help: str = ""
+    type_advice: str = ""
 
     def coerce(self, value: Any) -> Any:
         """The canonical form of ``value``, so that 1e3 and 1000 are one point."""
@@ -99,7 +100,7 @@ class Parameter:
 
     def _whole(self, value: Real) -> int:
         if not isinstance(value, Integral | Approximate) and tidy(float(value)) % 1:
-            raise self._refusal(value, "a whole number")
+            raise self._refusal(value, f"a whole number{self.type_advice}")
         whole = int(value) if isinstance(value, Integral) else math.floor(float(value) + 0.5)
         if abs(whole) >= 2**63:
             raise self._refusal(value, "smaller than 2**63")
@@ -113,7 +114,8 @@ def from_annotation(name: str, annotation: Any, default: Any) -> Parameter:
     """The parameter that a signature declares; without an annotation the default sets the type."""
     annotation, extras, optional = _unwrap(annotation)
     choices = get_args(annotation) if get_origin(annotation) is Literal else ()
-    if choices or annotation is REQUIRED:
+    inferred = annotation is REQUIRED
+    if choices or inferred:
         example = choices[0] if choices else default
         annotation = type(example.item() if isinstance(example, np.generic) else example)
     if annotation not in KINDS:
@@ -134,6 +136,7 @@ def from_annotation(name: str, annotation: Any, default: Any) -> Parameter:
         bounds=extra(Bounds, Bounds()),
         file=extra(File, None),
         help=extra(str, ""),
+        type_advice=f", like its default, unless it is annotated `{name}: float`" * inferred,
     )
 
 

@@ -52,6 +52,8 @@ def _load(path: Path) -> DictConfig:
         raise InputError(f"{path} cannot be read: {' '.join(str(error).split())}") from None
     if not isinstance(node, DictConfig):
         raise InputError(f"{path} must hold `key: value` lines, not a list.")
+    if not node:
+        raise InputError(f"{path} is empty. Write `key: value` lines, as --cfg job prints them.")
     return node
 
 

@@ -103,16 +103,18 @@ class Filling:
         self._failures[key] = failure
         self._writer.fail(key, failure)
         if first and len(self._failures) <= FAILURES_SHOWN:
+            place = describe({**point.params, "seed": point.seed})
             details = fault.traceback if len(self._failures) == 1 else ""
             self._progress.say(
-                f"{self._plan.experiment.name} failed at {describe(point.params)}, realization "
+                f"{self._plan.experiment.name} failed at {place}, realization "
                 f"{realization}:\n{(details or fault.message).rstrip()}\nReplay it with: {replay}"
             )
 
     def _show(self, pool: Pool) -> None:
         workers = pool.workers if pool.on_ray else 1
         where = f"{workers} Ray worker{'s' * (workers > 1)}" if pool.on_ray else "in-process"
-        seconds = self._schedule.seconds_left() * self._pace.ratio(workers)
+        work = self._schedule.seconds_left() + self._schedule.seconds_running()
+        seconds = work * self._pace.ratio(workers)
         done = self._result.computed
         self._progress.show(done, done + self._result.pending, seconds, where)
 

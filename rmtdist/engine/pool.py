@@ -13,7 +13,7 @@ from rmtdist.engine.machine import usable_cores
 from rmtdist.engine.settings import Settings
 from rmtdist.engine.tasks import Outcome, Task
 from rmtdist.engine.worker import Worker
-from rmtdist.errors import InputError, RmtdistError
+from rmtdist.errors import ClusterError, InputError, RmtdistError
 
 if TYPE_CHECKING:
     from rmtdist.engine.ray_executor import RayExecutor
@@ -118,6 +118,8 @@ class Pool:
             arrived.append(self._outcomes.get(timeout=timeout))
             while True:
                 arrived.append(self._outcomes.get_nowait())
+        if not self._only_ray:
+            arrived = [item for item in arrived if not self._does_without_ray(*item)]
         done = [(task, outcome) for task, outcome in arrived if task]
         self.in_flight -= len(done)
         for task, outcome in arrived:
@@ -129,6 +131,24 @@ class Pool:
             self._ray.check()
         return done
 
+    def _does_without_ray(self, task: Task | None, outcome: Outcome) -> bool:
+        """Ray was only auto's own idea: if it fails, take its tasks back and go on alone."""
+        if not isinstance(outcome, ClusterError):
+            return False
+        undone = [task] if task else []
+        if self._ray:
+            self._ray.close()
+            undone += self._ray.unfinished
+            self._ray = None
+            self._stay_in_process(outcome)
+        for task in undone:
+            self._deliver(task, [])
+        return True
+
+    def _stay_in_process(self, reason: RmtdistError) -> None:
+        self._may_grow = False
+        self._say(f"Going on with one core. {reason}")
+
     def grow_if_worthwhile(self, seconds_left: Callable[[], float]) -> None:
         now = time.monotonic()
         due = now - self._began > TRIAL_SECONDS and now - self._judged > 0.25
@@ -139,8 +159,7 @@ class Pool:
                 try:
                     self._start_ray()
                 except InputError as error:
-                    self._may_grow = False
-                    self._say(f"Going on with one core. {error}")
+                    self._stay_in_process(error)
 
     @contextmanager
     def sparing_ray(self, spare: bool) -> Iterator[None]:

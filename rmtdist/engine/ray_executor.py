@@ -115,8 +115,12 @@ class RayExecutor:
         with suppress(OSError):  # the listener reports a dead relay
             send(self._socket, (number, min(task.memory, self.largest_memory), pickle.dumps(task)))
 
+    @property
+    def unfinished(self) -> list[Task]:
+        return list(self._tasks.values())
+
     def check(self) -> None:
-        """Raise if Ray has been silent for too long."""
+        """Deliver an error if Ray has been silent for too long."""
         joining = JOIN_SECONDS if self._address else START_SECONDS
         limit = SILENCE_SECONDS if self.ready else joining
         now = time.monotonic()
@@ -124,7 +128,7 @@ class RayExecutor:
             self._heard = now
         self._checked = now
         if now - self._heard > limit:
-            raise self._failure(f"no answer in {limit} s")
+            self._deliver(None, self._failure(f"no answer in {limit} s"))
 
     def close(self) -> None:
         with suppress(OSError):

@@ -53,6 +53,7 @@ class Schedule:
     def __init__(self) -> None:
         self._works: dict[str, Work] = {}
         self._queue: deque[Work] = deque()
+        self._running: set[tuple[str, Range]] = set()
         self._blocks_left = 0
         self._latest_cost: float | None = None  # the guess for points not yet measured
         self._heard = time.monotonic()
@@ -66,10 +67,16 @@ class Schedule:
 
     def seconds_left(self) -> float:
         """The work not yet handed out, in seconds of one core."""
+        return self._cost((work, work.todo) for work in self._queue)
+
+    def seconds_running(self) -> float:
+        return self._cost((self._works[key], [span]) for key, span in self._running)
+
+    def _cost(self, shares: Iterable[tuple[Work, list[Range]]]) -> float:
         silence = time.monotonic() - self._heard
         # A task hands back within its time unless a single block takes longer than that.
         guess = silence if self._latest_cost is None or silence > 2 else self._latest_cost
-        return sum(w.blocks(w.todo) * (w.seconds_per_block or guess) for w in self._queue)
+        return sum(w.blocks(spans) * (w.seconds_per_block or guess) for w, spans in shares)
 
     def run(self, pool: Pool) -> Iterator[list[tuple[Work, Result]]]:
         """Keep the pool fed, and yield what has arrived several times a second."""
@@ -128,6 +135,7 @@ class Schedule:
         end = min(stop, (start // work.block + count) * work.block)
         self._set_todo(work, ranges.merge([(end, stop), *work.todo[1:]]))
         work.running += 1
+        self._running.add((work.point.key, (start, end)))
         return Piece(work.point, start, end, work.needs_facts)
 
     def _set_todo(self, work: Work, todo: list[Range]) -> None:
@@ -149,6 +157,7 @@ class Schedule:
             list(enumerate(zip(works, task.pieces, strict=True)))
         ):
             work.running -= 1
+            self._running.remove((work.point.key, (piece.start, piece.stop)))
             done = results[number].stop if number < len(results) else piece.start
             self.add(work, [(done, piece.stop)], first=True)
         return list(zip(works, results, strict=False))

@@ -4,7 +4,9 @@ The user's modules travel as they are in the driver's memory and as source text,
 during a run reaches no worker.
 """
 
+import functools
 import importlib
+import io
 import pickle
 import sys
 import uuid
@@ -50,12 +52,26 @@ def _versions(libraries: set[str]) -> dict[str, str | None]:
     return {"rmtdist": ours, **{k: installed.get(k) for k in sorted(libraries)}}
 
 
+class _Pickler(cloudpickle.Pickler):
+    """Also sends a script's or notebook's cached functions, which no worker could import."""
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, functools._lru_cache_wrapper) and obj.__module__ == "__main__":
+            return _cached, (obj.__wrapped__, obj.cache_parameters())
+        return super().reducer_override(obj)
+
+
+def _cached(function: Any, options: dict[str, Any]) -> Any:
+    return functools.lru_cache(**options)(function)
+
+
 def _pickled_kernel(experiment: Experiment, own: set[str]) -> bytes:
     by_value = own - cloudpickle.list_registry_pickle_by_value()
     try:
         for name in by_value:
             cloudpickle.register_pickle_by_value(sys.modules[name])
-        return cloudpickle.dumps(experiment.kernel())
+        _Pickler(sink := io.BytesIO()).dump(experiment.kernel())
+        return sink.getvalue()
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         module = experiment.__module__
         if module in own and hasattr(sys.modules[module], experiment.name):

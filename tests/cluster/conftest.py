@@ -76,7 +76,7 @@ class Cluster:
         options = ["--block", "--memory=3000000000", "--object-store-memory=200000000"]
         options += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
         log = self.folder / f"node{number}.log"
-        marking = {"NODE": str(number), "MARKS": str(self.marks), "PAUSE": "0.01"}
+        marking = {"NODE": str(number), "MARKS": str(self.marks), "PAUSE": "0.05"}
         env = {**os.environ, **self.env, **marking, "RMTDIST_TEST_TAG": f"{self.name}-{number}"}
         env |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1", "PYTHONUNBUFFERED": "1"}
         with log.open("w") as output:
@@ -111,10 +111,14 @@ class Cluster:
         )
 
     def workers(self):
-        """The process id of a worker on each node that has worked since `forget_workers`."""
+        """The process id of a worker on each node that has worked since `reset`."""
         return dict(map(int, mark.name.split("-")) for mark in self.marks.iterdir())
 
-    def forget_workers(self):
+    def hurry(self):
+        (self.folder / "hurry").touch()
+
+    def reset(self):
+        (self.folder / "hurry").unlink(missing_ok=True)
         for mark in self.marks.iterdir():
             mark.unlink()
 
@@ -141,5 +145,5 @@ def running_cluster(tmp_path_factory):
 @pytest.fixture
 def cluster(running_cluster):
     """A head and two working nodes. A test that destroys a node first adds one for the purpose."""
-    running_cluster.forget_workers()
+    running_cluster.reset()
     return running_cluster

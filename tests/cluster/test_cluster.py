@@ -50,6 +50,7 @@ def test_a_node_joins_then_a_worker_and_a_node_are_killed(cluster, tmp_path):
     os.kill(cluster.workers()[1], signal.SIGKILL)
     cluster.kill_node(late)
     assert process.poll() is None
+    cluster.hurry()
     finish(process)
     assert_equals_serial_run(tmp_path, words)
 
@@ -58,11 +59,12 @@ def test_a_cut_link(cluster, tmp_path):
     if not cluster.isolated:
         pytest.skip("needs network namespaces")
     doomed = cluster.add_node()
-    words = write_sleepy(tmp_path), "realizations=1500"
+    words = write_sleepy(tmp_path), "realizations=5000"
     process = cluster.start(tmp_path, *words)
     wait_for(lambda: doomed in cluster.workers())
     cluster.cut_link(doomed)
     assert process.poll() is None
+    cluster.hurry()
     finish(process, timeout=120)  # with Ray's own settings it hangs for longer than this
     cluster.kill_node(doomed)
     assert_equals_serial_run(tmp_path, words)

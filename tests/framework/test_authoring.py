@@ -167,6 +167,13 @@ def test_a_batch_of_the_wrong_size_is_named():
         experiment(short).sample(1)
 
 
+def test_a_type_taken_from_the_default_is_explained():
+    def unannotated(rng, scale=1): ...
+
+    with pytest.raises(InputError, match="annotated `scale: float`"):
+        experiment(unannotated).points({"scale": 0.5})
+
+
 def test_bad_signatures_are_named():
     def clashing(rng, *, workers: int = 1): ...
     def column(rng, *, variance: float = 1): ...

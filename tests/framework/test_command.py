@@ -144,6 +144,7 @@ def test_a_study_of_ones_own(tmp_path):
     [
         ("n: [1,", "cannot be read"),
         ("- 1", "not a list"),
+        ("# nothing", "is empty"),
         ("nn: 3", "Did you mean 'n'"),
         ("n: ???", "Add n="),
         ("parts: [bad.yaml]", "lists itself"),

@@ -60,7 +60,7 @@ def test_auto_moves_to_ray_on_loopback_and_survives_a_killed_worker(tmp_path):
     marks = tmp_path / "marks"
     marks.mkdir()
     words = write_sleepy(tmp_path), "realizations=2000"
-    process = start(tmp_path, *words, "workers=2", env={"PAUSE": "0.012", "MARKS": str(marks)})
+    process = start(tmp_path, *words, "workers=2", env={"PAUSE": "0.1", "MARKS": str(marks)})
 
     def workers():
         return {int(mark.name.partition("-")[2]) for mark in marks.iterdir()} - {process.pid}
@@ -72,8 +72,9 @@ def test_auto_moves_to_ray_on_loopback_and_survives_a_killed_worker(tmp_path):
     assert all(is_loopback(end.ip) for link in sockets for end in (link.laddr, link.raddr) if end)
     write(tmp_path, "helper.py", "def scale(x):\n    return 0\n")  # too late to reach any worker
     os.kill(workers().pop(), signal.SIGKILL)
+    wait_for(lambda: len(workers()) == 3)
+    (tmp_path / "hurry").touch()
     assert "(on Ray)" in finish(process).stderr
-    assert len(workers()) == 3
     assert not any(member.is_running() for member in family)
     write_sleepy(tmp_path)
     assert_equals_serial_run(tmp_path, words)
@@ -91,6 +92,34 @@ def test_no_outside_address_is_contacted(tmp_path):
     addresses = {a for call in calls if "bind(" not in call for a in re.findall(pattern, call)}
     assert addresses
     assert all(map(is_loopback, addresses)), addresses
+
+
+@two_cores
+def test_auto_goes_on_alone_if_ray_cannot_run_the_experiment(tmp_path):
+    code = """
+        import os, time
+
+        class OnlyHere:
+            def __reduce__(self):
+                return int, ("not on a worker",)
+
+        LOCAL = OnlyHere()
+
+        def make():
+            def stubborn(rng):
+                time.sleep(0 if os.path.exists("hurry") else 0.1)
+                return {"value": rng.random() + (LOCAL is None)}
+            return stubborn
+
+        stubborn = make()
+    """
+    write(tmp_path, "mine.py", code)
+    process = start(tmp_path, "experiment=mine:stubborn")
+    assert any("Going on with one core" in line for line in process.stderr)
+    (tmp_path / "hurry").touch()
+    finish(process)
+    assert list(rows(tmp_path / "results/stubborn").realization) == list(range(1000))
+    assert not tagged_processes(tmp_path)
 
 
 CRASHING = """
@@ -127,8 +156,12 @@ def test_a_task_that_always_kills_its_worker_is_given_up(tmp_path):
 
 
 SCRIPT = """
-    import os, sys, time
+    import functools, os, sys, time
     import rmtdist, threadpoolctl
+
+    @functools.cache
+    def triangle(k):
+        return k and k + triangle(k - 1)
 
     def slow(rng):
         began = time.time()
@@ -136,7 +169,7 @@ SCRIPT = """
             open(f"marks/{os.getpid()}", "w").close()
             time.sleep(0.05)
         threads = max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
-        return {"pid": os.getpid(), "threads": threads}
+        return {"pid": os.getpid(), "threads": threads, "sum": triangle(3)}
 
     WORKERS = int(sys.argv[1])
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:WORKERS])
