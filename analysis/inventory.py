@@ -13,11 +13,6 @@ from rmtdist.store import Failure, StoredPoint, Table, open_store
 _LISTED = 20
 
 
-def tables_of(store: str | os.PathLike[str], experiment: Any = None) -> list[Table]:
-    name = getattr(experiment, "__name__", experiment)
-    return open_store(store, name and str(name).rpartition(":")[2])
-
-
 def recover_experiment(
     table: Table, given: Experiment | None = None
 ) -> tuple[Experiment | None, list[str]]:
@@ -145,4 +140,4 @@ def status(
     store: str | os.PathLike[str], experiment: Any = None, *, everything: bool = False
 ) -> Status:
     """The points, failures and damaged files of a store. No data are read."""
-    return Status(tables_of(store, experiment), everything)
+    return Status(open_store(store, experiment), everything)

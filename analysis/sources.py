@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from rmtdist.analysis.inventory import recover_experiment, tables_of
+from rmtdist.analysis.inventory import recover_experiment
 from rmtdist.analysis.study import Study
 from rmtdist.authoring.discovery import find
 from rmtdist.authoring.hooks import Hook
 from rmtdist.authoring.predictions import Theory
 from rmtdist.errors import InputError, StoreError, suggest
-from rmtdist.store import Table
+from rmtdist.store import Table, open_store
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +35,7 @@ def open_studies(
     elif by is not None:
         raise InputError("by= is for a DataFrame. A store knows its own parameters.")
     else:
-        tables = tables_of(source, experiment)
+        tables = open_store(source, experiment)
         studies = [_from_table(table, experiment, skip_damaged) for table in tables]
         studies = _with_rows(studies, source)
     for observable, prediction in (theories or {}).items():

@@ -44,6 +44,7 @@ AGAINST_TEXTBOOK: list[tuple[str, int, int, dict[str, Any], float]] = [
         for d, n, target in ((1024, 4096, 2), (256, 30000, 15), (700, 200, 2))
     ),
     ("eigenvalues", 500, 500, FLAT, 2),
+    ("sqrt_scaling", 256, 1000, {"alpha": 6.0, "floor": 0.0}, 2),  # by SVD: eigh would be wrong
 ]
 
 # Where the decomposition is nearly all the work: experiment, d, n and LAPACK's call.

@@ -3,13 +3,14 @@
 import tempfile
 import timeit
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
 
 import rmtdist
-from benchmarks import textbook, workloads
+from benchmarks import bench_alignment, bench_diffusion, textbook, workloads
 from benchmarks.commands import python, sweep
 from benchmarks.harness import Case, Side
 from rmtdist.spectra import power_law
@@ -61,6 +62,32 @@ def cases() -> Iterator[Case]:
             Side("rmtdist", partial(run, "denoiser", {"d": d, "n": sizes}, realizations=count)),
             Side("textbook loop, storing nothing", partial(loop, d, sizes, count)),
         )
+    yield from each_experiment()
+
+
+def each_experiment() -> Iterator[Case]:
+    """A few seconds of each other experiment on one core, beside the bare loop's steady rate."""
+
+    def command(name: str, count: int, **params: object) -> tuple[str, Side]:
+        words = [f"{key}={value}" for key, value in {**params, "realizations": count}.items()]
+        call = partial(sweep, f"experiment={name}", "executor=serial", *words)
+        return f"command, {bench_diffusion.title(name, params)}", Side("rmtdist", call, count)
+
+    for name, count in (
+        ("shrinkage", 2500),
+        ("sampling_map", 3000),
+        ("sqrt_scaling", 800),
+        ("split_consistency", 500),
+        ("eigenvalues", 1500),
+    ):
+        params = {"d": 200, "n": 3000}
+        yield Case(*command(name, count, **params), bench_diffusion.textbook_loop(name, params))
+    for case, (name, ours) in (
+        (bench_alignment.capacity_case(500, 3), command("capacity", 1_000_000, d=500, layers=3)),
+        (bench_alignment.coverage_case(128, "subspace", 100_000), command("coverage", 2_000_000)),
+        (bench_alignment.trajectory_case("16x16", 50, 64), command("trajectory_gap", 4000)),
+    ):
+        yield replace(case, name=name, ours=ours)
 
 
 def measurements() -> Iterator[tuple[str, str]]:

@@ -30,9 +30,7 @@ def load(
     ``load("results", "denoiser", n=[128, 512])``. Only those points' data, and only ``columns``
     if given, are read. A value that no point has is an error, not an empty table.
     """
-    experiment = where.pop("experiment", experiment)
-    name = getattr(experiment, "__name__", experiment)
-    table, *others = open_store(store, name and name.rpartition(":")[2])
+    table, *others = open_store(store, where.pop("experiment", experiment))
     if others:
         names = ", ".join(other.name for other in (table, *others))
         raise InputError(f"{store} holds several tables. Name one of: {names}.")

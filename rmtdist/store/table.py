@@ -256,8 +256,10 @@ def _is_table(folder: Path) -> bool:
     )
 
 
-def open_store(path: str | os.PathLike[str], experiment: str | None = None) -> list[Table]:
-    """The tables of a store, or the one table whose own folder is given."""
+def open_store(path: str | os.PathLike[str], experiment: Any = None) -> list[Table]:
+    """The tables of a store, or the one that its own folder or ``experiment`` names."""
+    if experiment is not None:
+        experiment = str(getattr(experiment, "__name__", experiment)).rpartition(":")[2]
     store = Path(path).expanduser()
     if not store.is_dir():
         problem = "is a file, not a folder" if store.exists() else "does not exist"
