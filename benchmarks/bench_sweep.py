@@ -84,8 +84,14 @@ def each_experiment() -> Iterator[Case]:
         yield Case(*command(name, count, **params), bench_diffusion.textbook_loop(name, params))
     for case, (name, ours) in (
         (bench_alignment.capacity_case(500, 3), command("capacity", 1_000_000, d=500, layers=3)),
-        (bench_alignment.coverage_case(128, "subspace", 100_000), command("coverage", 2_000_000)),
-        (bench_alignment.trajectory_case("16x16", 50, 64), command("trajectory_gap", 4000)),
+        (
+            bench_alignment.coverage_case(128, "subspace", 100_000),
+            command("coverage", 2_000_000, feedback_samples=2_000_000),
+        ),
+        (
+            bench_alignment.trajectory_case("16x16", 50, 64),
+            command("trajectory_gap", 4000, hidden="16x16"),
+        ),
     ):
         yield replace(case, name=name, ours=ours)
 

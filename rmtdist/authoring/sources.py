@@ -109,7 +109,10 @@ def package_digest() -> str:
 def installed_distributions() -> dict[str, str]:
     """Each installed package's version, from the names of its metadata folder."""
     found: dict[str, str] = {}
+    roots = _installed_roots()
     for folder in reversed(sys.path):
+        if folder.startswith(roots) and f"{folder}{os.sep}" not in roots:
+            continue  # copies that a package such as Ray bundles, and adds to the path
         with suppress(OSError):
             for entry in os.listdir(folder):  # noqa: PTH208 (a Path for each would cost more)
                 if entry.endswith(".dist-info"):

@@ -105,8 +105,8 @@ class Schedule:
         seconds = budget = min(4.0, max(TASK_SECONDS, workers / TASKS_PER_SECOND))
         share = self._blocks_left if workers == 1 else math.ceil(self._blocks_left / (2 * workers))
         pieces: list[Piece] = []
-        memory = 0
-        while (work := self._head()) and budget > 0 and share > 0 and len(pieces) < MAX_PIECES:
+        memory, room = 0, float(RESULT_BYTES)
+        while (work := self._head()) and min(budget, share, room, MAX_PIECES - len(pieces)) > 0:
             alone = work.suspect is not None or work.memory > RESERVE_ABOVE
             # An unmeasured point may be slow: among few points, do not let it hold others back.
             untried = work.seconds_per_block is None and len(self._queue) <= 8 * workers
@@ -116,6 +116,7 @@ class Schedule:
             pieces.append(self._take(work, min(share, max(1, int(budget / cost)))))
             count = work.blocks([(pieces[-1].start, pieces[-1].stop)])
             budget, share = budget - count * cost, share - count
+            room -= count * work.bytes_per_block
             if alone:
                 memory = work.memory if work.memory > RESERVE_ABOVE else 0
                 break

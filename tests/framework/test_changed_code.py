@@ -1,8 +1,12 @@
+from importlib.util import find_spec
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support import rows, snapshot, sweep, write
 
 import rmtdist
+from rmtdist.authoring import sources
 from rmtdist.engine import verify
 from rmtdist.errors import ChangedCodeError
 
@@ -106,3 +110,11 @@ def test_round_off_is_judged_in_the_units_of_the_values(unit):
     assert verify.first_difference(stored, np.append(stored[:-1] * 1.00001, stored[-1]))
     assert verify.first_difference(stored, np.nan_to_num(stored)) == (50,)
     assert verify.first_difference(unit * (1e9 + noise), unit * (1e9 + 1.1 * noise))
+
+
+def test_packages_that_a_library_bundles_do_not_count_as_installed(monkeypatch):
+    before = sources.installed_distributions()
+    bundled = Path(find_spec("ray").origin).with_name("thirdparty_files")
+    assert list(bundled.glob("*.dist-info"))
+    monkeypatch.syspath_prepend(bundled)
+    assert sources.installed_distributions() == before

@@ -157,3 +157,11 @@ def test_slow_realizations_go_out_singly_and_fast_points_in_bundles():
 
     assert second_task([8], seconds=120) == [1]
     assert len(second_task([10] * 1000, seconds=1e-5)) > 50
+
+
+def test_a_task_is_given_no_more_rows_than_it_may_hand_back():
+    """The rest would come back as holes, and each file would be rewritten many times."""
+    schedule = schedule_of([10_000], 1)
+    megabyte = {"a": np.ones((1, 1 << 17))}
+    schedule.settle(schedule.next_task(2), [Result(0, 1, megabyte, 1e-4)])
+    assert [(piece.start, piece.stop) for piece in schedule.next_task(2).pieces] == [(1, 5)]
