@@ -9,6 +9,7 @@ from rmtdist.authoring import Experiment
 from rmtdist.authoring.discovery import recover
 from rmtdist.errors import InputError
 from rmtdist.store import Failure, StoredPoint, Table, open_store
+from rmtdist.units import size_text
 
 _LISTED = 20
 
@@ -49,14 +50,6 @@ def swept(table: Table) -> dict[str, list[Any]]:
 
 def labels(point: StoredPoint | Failure) -> dict[str, Any]:
     return {**point.params, "seed": point.seed}
-
-
-def size_text(nbytes: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if nbytes < 999.5:
-            return f"{nbytes:.3g} {unit}"
-        nbytes /= 1000
-    return f"{nbytes:.3g} TB"
 
 
 @dataclass(frozen=True, repr=False)

@@ -28,7 +28,3 @@ def usable_cores() -> int:
 
 def usable_memory() -> int:
     return min([psutil.virtual_memory().total, *(size for (size,) in _cgroup_limits("memory.max"))])
-
-
-def describe_bytes(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size < 1e13 else f"{size / 1e12:,.3g} TB"

@@ -10,12 +10,13 @@ from rmtdist.authoring.definition import Experiment
 from rmtdist.authoring.discovery import find
 from rmtdist.authoring.files import InputFile
 from rmtdist.authoring.grid import Point, describe
-from rmtdist.engine.machine import describe_bytes, usable_memory
+from rmtdist.engine.machine import usable_memory
 from rmtdist.engine.schedule import Work
 from rmtdist.engine.settings import KEYS, Settings
 from rmtdist.errors import InputError
 from rmtdist.store.layout import Layout
 from rmtdist.store.upkeep import check_writable
+from rmtdist.units import size_text
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,8 @@ class Plan:
         largest = max(range(len(self.works)), key=lambda number: self.works[number].memory)
         if (needed := self.works[largest].memory) > available:
             raise InputError(
-                f"{self.label(self.points[largest])} needs about {describe_bytes(needed)} of "
-                f"memory and {holder} has {describe_bytes(available)}. Make the point smaller."
+                f"{self.label(self.points[largest])} needs about {size_text(needed)} of "
+                f"memory and {holder} has {size_text(available)}. Make the point smaller."
             )
 
 

@@ -84,7 +84,7 @@ def test_large_points_reserve_their_memory(cluster, tmp_path):
     write(tmp_path, "mine.py", code)
     words = "experiment=mine:large", "realizations=3"
     refused = finish(cluster.start(tmp_path, *words, "size=2e9,4e9"), code=2)
-    assert "largest node has 3.0 GB" in refused.stderr
+    assert "largest node has 3 GB" in refused.stderr
     assert not (tmp_path / "results").exists()
     finish(cluster.start(tmp_path, *words))
     assert set(rows(tmp_path / "results/large").reserved) == {2e9}

@@ -8,7 +8,7 @@ import pytest
 import rmtdist
 
 PACKAGE = Path(rmtdist.__file__).parent
-MATHEMATICS = {"errors", "moments", "spectra", "samplers", "theory", "laws", "alignment"}
+MATHEMATICS = {"errors", "units", "moments", "spectra", "samplers", "theory", "laws", "alignment"}
 MAY_IMPORT = {
     **dict.fromkeys(MATHEMATICS, MATHEMATICS),
     "theory": MATHEMATICS - {"samplers"},
