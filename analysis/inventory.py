@@ -7,8 +7,9 @@ from typing import Any
 from rmtdist.analysis.text import aligned, counted, point_text, printable, values_text
 from rmtdist.authoring import Experiment
 from rmtdist.authoring.discovery import recover
+from rmtdist.authoring.grid import labels
 from rmtdist.errors import InputError
-from rmtdist.store import Failure, StoredPoint, Table, open_store
+from rmtdist.store import Table, open_store
 from rmtdist.units import size_text
 
 _LISTED = 20
@@ -46,10 +47,6 @@ def swept(table: Table) -> dict[str, list[Any]]:
     """Each parameter's value, and the seed, at every point."""
     points = [labels(point) for point in table.by_key.values()]
     return {name: [point[name] for point in points] for name in (*table.parameters, "seed")}
-
-
-def labels(point: StoredPoint | Failure) -> dict[str, Any]:
-    return {**point.params, "seed": point.seed}
 
 
 @dataclass(frozen=True, repr=False)

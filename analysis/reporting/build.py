@@ -17,13 +17,13 @@ import rmtdist
 from rmtdist.analysis.comparison import join, tabulate
 from rmtdist.analysis.digest import Digest
 from rmtdist.analysis.export import write_table
-from rmtdist.analysis.inventory import labels
 from rmtdist.analysis.plots import STYLE
 from rmtdist.analysis.progress import tracked
 from rmtdist.analysis.reporting import markup
 from rmtdist.analysis.reporting.gallery import Gallery, Sketch
 from rmtdist.analysis.study import Study
 from rmtdist.analysis.text import counted, printable, span, values_text
+from rmtdist.authoring.grid import labels
 from rmtdist.errors import StoreError
 
 _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}

@@ -28,6 +28,11 @@ class Point:
     facts: Mapping[str, np.ndarray] = field(default_factory=dict, compare=False)
 
 
+def labels(point: Any) -> dict[str, Any]:
+    """The parameters and the seed of a point, planned, stored or failed."""
+    return {**point.params, "seed": point.seed}
+
+
 def describe(params: Mapping[str, Any]) -> str:
     """``n=128 sigma2=0.05``, with files under their names."""
     shown = {k: v.name if isinstance(v, InputFile) else v for k, v in params.items()}

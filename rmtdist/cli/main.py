@@ -12,7 +12,7 @@ import numpy as np
 
 from rmtdist.analysis.closing import closing_table
 from rmtdist.authoring.discovery import find
-from rmtdist.authoring.grid import describe
+from rmtdist.authoring.grid import describe, labels
 from rmtdist.cli import overrides
 from rmtdist.cli.jobs import Job, jobs
 from rmtdist.engine import driver
@@ -93,7 +93,7 @@ def _replay(todo: list[Job], realization: int) -> int:
             drawn = kernel.draw(point, realization, realization + 1)
             if drawn.error:
                 raise drawn.error
-            print(f"{describe({**point.params, 'seed': point.seed})}, realization {realization}")
+            print(f"{describe(labels(point))}, realization {realization}")
             for name, rows in drawn.columns.items():
                 print(f"  {name} = {np.array2string(rows[0], floatmode='unique', threshold=20)}")
     return 0

@@ -2,7 +2,7 @@
 
 import time
 
-from rmtdist.authoring.grid import describe
+from rmtdist.authoring.grid import describe, labels
 from rmtdist.engine.interrupts import Interrupts
 from rmtdist.engine.outcome import RunResult
 from rmtdist.engine.plan import Plan
@@ -103,7 +103,7 @@ class Filling:
         self._failures[key] = failure
         self._writer.fail(key, failure)
         if first and len(self._failures) <= FAILURES_SHOWN:
-            place = describe({**point.params, "seed": point.seed})
+            place = describe(labels(point))
             details = fault.traceback if len(self._failures) == 1 else ""
             self._progress.say(
                 f"{self._plan.experiment.name} failed at {place}, realization "

@@ -9,7 +9,7 @@ from typing import Any
 from rmtdist.authoring.definition import Experiment
 from rmtdist.authoring.discovery import find
 from rmtdist.authoring.files import InputFile
-from rmtdist.authoring.grid import Point, describe
+from rmtdist.authoring.grid import Point, describe, labels
 from rmtdist.engine.machine import usable_memory
 from rmtdist.engine.schedule import Work
 from rmtdist.engine.settings import KEYS, Settings
@@ -37,7 +37,7 @@ class Plan:
 
     def shown(self, point: Point) -> dict[str, Any]:
         """The parameters that tell a point from the others, with files under their names."""
-        values = {**point.params, "seed": point.seed}
+        values = labels(point)
         return {name: getattr(values[name], "name", values[name]) for name in self.varying}
 
     def label(self, point: Point) -> str:
@@ -45,7 +45,7 @@ class Plan:
 
     @cached_property
     def varying(self) -> list[str]:
-        rows = [{**point.params, "seed": point.seed} for point in self.points]
+        rows = [labels(point) for point in self.points]
         varying = [name for name in rows[0] if any(row[name] != rows[0][name] for row in rows)]
         numeric = [name for name, value in rows[0].items() if type(value) in (int, float)]
         return varying or numeric[:-1][:3] or ["seed"]

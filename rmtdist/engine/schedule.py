@@ -33,7 +33,7 @@ class Work:
     memory: int = 0
     needs_facts: bool = False
     todo: list[Range] = field(default_factory=list)
-    running: int = 0
+    running: list[Range] = field(default_factory=list)
     seconds_per_block: float | None = None
     bytes_per_block: float = 0.0
     failed_at: int | None = None
@@ -53,7 +53,6 @@ class Schedule:
     def __init__(self) -> None:
         self._works: dict[str, Work] = {}
         self._queue: deque[Work] = deque()
-        self._running: set[tuple[str, Range]] = set()
         self._blocks_left = 0
         self._latest_cost: float | None = None  # the guess for points not yet measured
         self._heard = time.monotonic()
@@ -70,7 +69,7 @@ class Schedule:
         return self._cost((work, work.todo) for work in self._queue)
 
     def seconds_running(self) -> float:
-        return self._cost((self._works[key], [span]) for key, span in self._running)
+        return self._cost((work, work.running) for work in self._works.values() if work.running)
 
     def _cost(self, shares: Iterable[tuple[Work, list[Range]]]) -> float:
         silence = time.monotonic() - self._heard
@@ -135,8 +134,7 @@ class Schedule:
             count = min(count, max(1, work.blocks([work.suspect]) // 8))
         end = min(stop, (start // work.block + count) * work.block)
         self._set_todo(work, ranges.merge([(end, stop), *work.todo[1:]]))
-        work.running += 1
-        self._running.add((work.point.key, (start, end)))
+        work.running.append((start, end))
         return Piece(work.point, start, end, work.needs_facts)
 
     def _set_todo(self, work: Work, todo: list[Range]) -> None:
@@ -157,8 +155,7 @@ class Schedule:
         for number, (work, piece) in reversed(
             list(enumerate(zip(works, task.pieces, strict=True)))
         ):
-            work.running -= 1
-            self._running.remove((work.point.key, (piece.start, piece.stop)))
+            work.running.remove((piece.start, piece.stop))
             done = results[number].stop if number < len(results) else piece.start
             self.add(work, [(done, piece.stop)], first=True)
         return list(zip(works, results, strict=False))

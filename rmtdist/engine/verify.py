@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from rmtdist.authoring.files import TOKEN, InputFile
-from rmtdist.authoring.grid import Point, describe
+from rmtdist.authoring.grid import Point, describe, labels
 from rmtdist.authoring.observables import Columns, describe_shapes, shapes_of
 from rmtdist.engine.plan import Plan, work_at
 from rmtdist.engine.pool import Pool
@@ -129,7 +129,7 @@ def _telling_rows(columns: Columns) -> list[int]:
 
 
 def _compare(table: Table, point: StoredPoint, result: Result) -> None:
-    where = f"at {describe({**point.params, 'seed': point.seed})}"
+    where = f"at {describe(labels(point))}"
     if result.fault:
         raise changed(
             table, f"{where}, realization {result.stop} now fails: {result.fault.message}"

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from rmtdist.authoring.files import TOKEN
+from rmtdist.authoring.grid import labels
 from rmtdist.authoring.parameters import KINDS, Parameter
 from rmtdist.errors import InputError, StoreError, suggest
 from rmtdist.store import ranges, segment
@@ -51,7 +52,7 @@ def _select(table: Table, where: Mapping[str, Any]) -> list[StoredPoint]:
         if name not in kinds:
             raise InputError(f"{table.name} has no parameter {name!r}. {suggest(name, kinds)}")
         parameter = Parameter(name, {k.__name__: k for k in KINDS}[kinds[name]], optional=True)
-        held = [{**point.params, "seed": point.seed}[name] for point in points]
+        held = [labels(point)[name] for point in points]
         wanted = set()
         for value in (
             asked if isinstance(asked, Iterable) and not isinstance(asked, str) else [asked]
@@ -98,14 +99,14 @@ def _frame(table: Table, points: list[StoredPoint], columns: list[str]) -> pd.Da
     observed = [name for name in columns if name in table.observables]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         reading = pool.map(lambda part: part.read_arrow(*observed), parts if observed else ())
-        constants = [{**point.params, "seed": point.seed} for point in points]
+        constants = [labels(point) for point in points]
         data: dict[str, Any] = {}
         for name in set(columns) - set(observed):
             if name == "realization":
                 data[name] = ranges.numbers(span for part in parts for span in part.ranges)
             elif name == "point":
-                labels = [point_folder(p.params, p.key).partition("=")[2] for p in points]
-                data[name] = pd.Categorical(labels).repeat(counts)
+                folders = [point_folder(p.params, p.key).partition("=")[2] for p in points]
+                data[name] = pd.Categorical(folders).repeat(counts)
             else:
                 kind = segment.ARROW_TYPES[table.kinds.get(name, "int")]
                 values = pa.array([constant[name] for constant in constants], kind)

@@ -26,10 +26,6 @@ PATIENCE = 2.0  # seconds that finished rows may wait for others of their file
 BUFFER_BYTES = 48 << 20
 
 
-class ColumnsChangedError(ContractError):
-    """The experiment returns other observables than its table holds."""
-
-
 @contextmanager
 def writing_to(folder: Path) -> Iterator[None]:
     try:
@@ -147,7 +143,7 @@ class Writer:
         table.observables = table.observables or observable_kinds(shapes)
         if observable_kinds(shapes) != table.observables:
             held = next(other.shapes for other in table.by_key.values() if other.shapes)
-            raise ColumnsChangedError(
+            raise ContractError(
                 f"{table.name} returned {describe_shapes(shapes)}, but {table.path} holds "
                 f"{describe_shapes(held)}. Return the same observables at every point."
             )
